@@ -20,9 +20,7 @@ class StockPeer:
     jobs: int
 
     @classmethod
-    def fit(
-        cls, examples: Iterable[Example], *, per_class: int = 2000, jobs: int = 1
-    ) -> "StockPeer":
+    def fit(cls, examples: Iterable[Example], *, per_class: int = 2000, jobs: int = 1) -> StockPeer:
         """Fit 50 trees of depth 10 to `per_class` pixels of each class in each example."""
         random = np.random.default_rng(0)
         tables, labels = [], []

@@ -10,7 +10,7 @@ from numba.core import event
 F = TypeVar("F", bound=Callable[..., Any])
 
 
-def kernel(function: F) -> F:
+def kernel[F: Callable[..., Any]](function: F) -> F:
     """Compile `function` to run without the GIL, and cache it on disk.
 
     Kernels that call each other belong in one file: the cache does not see changes elsewhere.
@@ -18,12 +18,12 @@ def kernel(function: F) -> F:
     return _compile(function, fastmath=False)
 
 
-def loose_kernel(function: F) -> F:
+def loose_kernel[F: Callable[..., Any]](function: F) -> F:
     """A `kernel` that may reorder floating-point sums, so that its loops vectorise."""
     return _compile(function, fastmath=True)
 
 
-def _compile(function: F, fastmath: bool) -> F:
+def _compile[F: Callable[..., Any]](function: F, fastmath: bool) -> F:
     options: dict[str, Any] = {"nogil": True, "error_model": "numpy", "fastmath": fastmath}
     try:
         return cast(F, numba.njit(cache=True, **options)(function))

@@ -148,7 +148,7 @@ def _time(text: str, day_first: bool) -> str | None:
             tzinfos=lambda name, offset: offset,
         )
         return moment.isoformat() if moment.year > 1900 else None
-    except (ValueError, ArithmeticError):
+    except ValueError, ArithmeticError:
         return None
 
 

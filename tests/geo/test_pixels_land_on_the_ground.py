@@ -157,5 +157,5 @@ def test_seconds_round_up_into_the_next_minute():
 
 @given(places)
 def test_what_is_shown_reads_back(at):
-    read = tuple(map(parse_degrees, dms(*at).split(), ("latitude", "longitude")))
+    read = tuple(map(parse_degrees, dms(*at).split(), ("latitude", "longitude"), strict=False))
     assert metres(read, at) < 2.5

@@ -58,7 +58,7 @@ class Boosted:
         return scores
 
     @classmethod
-    def restore(cls, arrays: Mapping[str, NDArray[Any]], features: int, classes: int) -> "Boosted":
+    def restore(cls, arrays: Mapping[str, NDArray[Any]], features: int, classes: int) -> Boosted:
         """Check stored arrays, so that no file can make the kernel read out of bounds."""
         splits, targets = (np.array(arrays[name], np.int32) for name in ("splits", "targets"))
         values, baseline = (np.array(arrays[name], np.float32) for name in ("values", "baseline"))

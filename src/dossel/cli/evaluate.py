@@ -44,7 +44,7 @@ def command(
     typer.echo(json.dumps(result.as_dict(), indent=2) if as_json else _summary(result))
 
 
-def _summary(result: "Evaluation") -> str:
+def _summary(result: Evaluation) -> str:
     total = result.total
     lines = [
         f"Pixel error: {total.error:.2%} of {total.pixels:,} labelled",
@@ -77,5 +77,6 @@ def _table(rows: list[list[str]]) -> str:
     """Plain columns, which stay whole in a narrow terminal or a pipe."""
     first, *widths = (max(map(len, column)) for column in zip(*rows, strict=True))
     return "\n".join(
-        "  ".join([name.ljust(first), *map(str.rjust, cells, widths)]) for name, *cells in rows
+        "  ".join([name.ljust(first), *map(str.rjust, cells, widths, strict=False)])
+        for name, *cells in rows
     )

@@ -112,7 +112,7 @@ def command(
     summarise(done)
 
 
-def summarise(done: "Surveyed") -> None:
+def summarise(done: Surveyed) -> None:
     """Print what a survey found, and end with status 1 if any frame failed."""
     counts = done.counts
     lines = [f"Examined {counts.examined:,} of {_many(counts.frames, 'frame')}."]

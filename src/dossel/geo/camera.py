@@ -60,7 +60,7 @@ class Camera:
             return self.height / self.focal
         return None
 
-    def updated(self, other: "Camera") -> "Camera":
+    def updated(self, other: Camera) -> Camera:
         """This camera, with whatever `other` knows put in its place."""
         known = {field.name: getattr(other, field.name) for field in fields(other)}
         return replace(self, **{name: value for name, value in known.items() if value is not None})

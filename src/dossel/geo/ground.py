@@ -66,7 +66,7 @@ class Ground:
     @classmethod
     def of_photo(
         cls, camera: Camera, shape: tuple[int, int], resolution: float | None = None
-    ) -> "Ground":
+    ) -> Ground:
         """`resolution` is the user's, and overrides the camera's."""
         return cls(shape, resolution or camera.resolution, camera)
 
@@ -77,7 +77,7 @@ class Ground:
         crs: object,
         shape: tuple[int, int],
         resolution: float | None = None,
-    ) -> "Ground":
+    ) -> Ground:
         """From rasterio's transform and CRS. A CRS not tied to the Earth locates nothing."""
         grid = tuple(transform)[:6], str(crs)
         mosaic, x, y = cls(shape, None, Camera(), *grid), shape[1] / 2, shape[0] / 2
@@ -89,7 +89,7 @@ class Ground:
         return cls(shape, resolution or math.sqrt(abs(a * d - b * c)) or None, Camera(), *grid)
 
     @classmethod
-    def restore(cls, state: dict[str, Any]) -> "Ground":
+    def restore(cls, state: dict[str, Any]) -> Ground:
         transform = tuple(state["transform"]) if state["transform"] else None
         camera = Camera(**state["camera"])
         return cls(tuple(state["shape"]), state["resolution"], camera, transform, state["crs"])
@@ -183,7 +183,7 @@ def _tilted(
 
 
 @lru_cache(maxsize=16)
-def _to_wgs84(crs: str) -> "Transformer | None":
+def _to_wgs84(crs: str) -> Transformer | None:
     from pyproj import Transformer
     from pyproj.exceptions import ProjError
 

@@ -37,7 +37,7 @@ class Positions:
         *,
         clock_offset: str | float | None = None,
         height: float | None = None,
-    ) -> "Positions":
+    ) -> Positions:
         """Match a log to the flight's frames, and warn of those that it leaves out."""
         if height is not None and flying_height(height, "given").height is None:
             raise InputError(f"--height is in metres and must be 1 or more, not {height}.")

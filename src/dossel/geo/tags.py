@@ -71,7 +71,7 @@ def _number(tags: Tags, *keys: object) -> float | None:
         try:
             if abs(value := float(tags[key])) < 1e9:
                 return value
-        except (LookupError, TypeError, ValueError, ArithmeticError):
+        except LookupError, TypeError, ValueError, ArithmeticError:
             continue
     return None
 
@@ -169,7 +169,7 @@ def _focal(exif: Tags, xmp: Tags, size: tuple[int, int]) -> float | None:
 def _time(exif: Tags, xmp: Tags) -> str | None:
     try:
         return datetime.fromisoformat(xmp["sensefly:UTCTime"]).replace(tzinfo=UTC).isoformat()
-    except (KeyError, ValueError):
+    except KeyError, ValueError:
         pass
     stamp, fraction, zone = (
         str(exif.get(tag, "")).strip("\0 ")

@@ -22,7 +22,7 @@ def read_xmp(packet: bytes) -> dict[str, str]:
 
     try:
         root = fromstring(packet[packet.find(b"<") : packet.rfind(b">") + 1])
-    except (ParseError, ValueError, LookupError):
+    except ParseError, ValueError, LookupError:
         return {}
     values = {}
     for element in root.iter():

@@ -80,7 +80,7 @@ def format_of(start: bytes, path: Path) -> Format:
     )
 
 
-def open_picture(file: IO[bytes], kind: Format) -> "ImageFile":
+def open_picture(file: IO[bytes], kind: Format) -> ImageFile:
     """Pillow's reader for the format, without its pixel guard: `check_size` is ours."""
     from PIL import BmpImagePlugin, Image, JpegImagePlugin, PngImagePlugin, WebPImagePlugin
 

@@ -44,7 +44,7 @@ class Mosaic:
     crs: Any
     resolution: float | None
     """Metres per source pixel, where known."""
-    layout: "Layout"
+    layout: Layout
     overview: tuple[int, int] | None
     """The level and the factor of the overview to read instead of the full size."""
     is_striped: bool
@@ -57,7 +57,7 @@ class Mosaic:
         """Height and width at the working scale."""
         return reduced_shape(self.full_shape, self.reduction)
 
-    def reduced(self, reduction: int) -> "Mosaic":
+    def reduced(self, reduction: int) -> Mosaic:
         """The same raster at another working scale."""
         from dossel.imagery.raster import choose_overview
 
@@ -128,12 +128,12 @@ class Mosaic:
         width = self.shape[1] if self.is_striped else max(2048 // self._factor, 1)
         return max(_PIECE_PIXELS // self._factor**2 // width, 1), width
 
-    def open(self) -> "Dataset":
+    def open(self) -> Dataset:
         from dossel.imagery.raster import open_raster
 
         return open_raster(self.path, self.overview[0] if self.overview else None)
 
-    def decode(self, dataset: "Dataset", piece: Window) -> Image:
+    def decode(self, dataset: Dataset, piece: Window) -> Image:
         from dossel.imagery.raster import read_pixels
 
         source = piece.enlarged(self._factor, dataset.shape)

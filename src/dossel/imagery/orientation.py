@@ -44,7 +44,7 @@ def upright(image: Image, orientation: int) -> Image:
     )
 
 
-def _turned(array: NDArray[T], orientation: int) -> NDArray[T]:
+def _turned[T: np.generic](array: NDArray[T], orientation: int) -> NDArray[T]:
     rows = -1 if orientation in (3, 4, 6, 7) else 1
     columns = -1 if orientation in (2, 3, 7, 8) else 1
     flipped = array[::rows, ::columns]

@@ -115,7 +115,7 @@ def _open_raster(path: Path, kind: Format, reading: Reading) -> Photo:
     return Photo(upright_shape(shape, orientation), read, layout.available, layout.value_range)
 
 
-def _header(path: Path, kind: Format) -> "ImageFile":
+def _header(path: Path, kind: Format) -> ImageFile:
     with open_file(path) as file:
         return open_picture(file, kind)
 

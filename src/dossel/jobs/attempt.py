@@ -24,11 +24,11 @@ class Failure:
         return (cause[:1].upper() + cause[1:]).encode(errors="backslashreplace").decode()
 
 
-def attempt(function: Callable[[Item], Result], item: Item) -> Result | Failure:
+def attempt[Item, Result](function: Callable[[Item], Result], item: Item) -> Result | Failure:
     """A bad item fails alone. What would fail every item, such as a full disk, is raised."""
     try:
         return function(item)
-    except (OutputError, WeightsError):
+    except OutputError, WeightsError:
         raise
     except DosselError as error:
         return Failure(str(error))

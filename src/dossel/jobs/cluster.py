@@ -40,7 +40,7 @@ def connect(address: str) -> Iterator[Any]:
 
 def run_on_cluster(
     client: Any, function: Callable[[Item], Result], items: Sequence[Item]
-) -> Generator[list[tuple[int, Result | Failure]], None, None]:
+) -> Generator[list[tuple[int, Result | Failure]]]:
     """Yield batches of (index, result), and an empty one while there is none."""
     from distributed import KilledWorker
 

@@ -13,7 +13,7 @@ from dossel.progress import Progress, silent
 
 __all__ = ["Failure", "Pool", "open_pool"]
 
-_Batches = Generator[list[tuple[int, Any]], None, None]
+_Batches = Generator[list[tuple[int, Any]]]
 
 
 class Pool:

@@ -29,7 +29,7 @@ def one_thread_each() -> Iterator[None]:
 
 def run_on_threads(
     count: int, function: Callable[[Item], Result], items: Sequence[Item]
-) -> Generator[list[tuple[int, Result | Failure]], None, None]:
+) -> Generator[list[tuple[int, Result | Failure]]]:
     """Yield batches of (index, result), and an empty one while there is none."""
     todo = iter(range(len(items)))
     done: queue.Queue[list[tuple[int, Result | Failure]] | BaseException] = queue.Queue(4 * count)

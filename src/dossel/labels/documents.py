@@ -33,7 +33,7 @@ def load_document(path: Path) -> Document:
     return document
 
 
-def member(holder: object, key: str, kind: type[T]) -> T:
+def member[T](holder: object, key: str, kind: type[T]) -> T:
     value = holder.get(key) if isinstance(holder, dict) else None
     if kind is int and re.fullmatch("[0-9]{1,18}", as_name(value)):  # also "640" and 640.0
         value = int(as_name(value))

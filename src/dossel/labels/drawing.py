@@ -103,7 +103,7 @@ def as_points(numbers: object) -> Doubles:
     try:
         listed = np.array(numbers, np.float64)
         points = listed.reshape(-1 if listed.ndim == 1 else len(listed), 2)
-    except (TypeError, ValueError, OverflowError):
+    except TypeError, ValueError, OverflowError:
         raise InputError("its points are not pairs of numbers") from None
     if len(points) > MAX_POINTS:
         raise LimitError(f"there are {len(points):,} points; the limit is {MAX_POINTS:,}")

@@ -91,7 +91,7 @@ def _mask(name: str | None, corner: Doubles, encoded: str) -> Stencil:
     try:
         data = base64.b64decode(encoded)
         width, height = open_picture(io.BytesIO(data), "PNG").size
-    except (ValueError, SyntaxError, OSError):
+    except ValueError, SyntaxError, OSError:
         raise InputError("the mask is not a PNG") from None
     check_size((height, width))
     left, top = map(int, corner)
@@ -99,7 +99,7 @@ def _mask(name: str | None, corner: Doubles, encoded: str) -> Stencil:
     def covers(rows: NDArray[np.intp], columns: NDArray[np.intp]) -> Mask:
         try:
             inside = np.array(open_picture(io.BytesIO(data), "PNG").convert("L")) > 0
-        except (ValueError, SyntaxError, OSError):
+        except ValueError, SyntaxError, OSError:
             raise InputError(f"The mask of a {name!r} shape is damaged.") from None
         return inside[np.ix_(rows - top, columns - left)]
 

@@ -111,7 +111,7 @@ def stored_names(text: Mapping[str, str]) -> tuple[str, ...] | None:
         return None
     try:
         names = json.loads(text[CLASSES_KEY])
-    except (ValueError, RecursionError):
+    except ValueError, RecursionError:
         names = None
     if not (isinstance(names, list) and all(isinstance(name, str) for name in names)):
         raise InputError("its list of class names is damaged")

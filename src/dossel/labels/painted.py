@@ -111,7 +111,7 @@ def belongs_to(mask: IndexMask, image: Image, path: Path) -> bool:
         if stamp["format"] > FORMAT:
             raise InputError(f"{path} was painted with a newer Dossel. Update Dossel to open it.")
         then = np.frombuffer(bytes.fromhex(stamp["fingerprint"]), np.uint8).reshape(_SIDE**2)
-    except (ValueError, TypeError, KeyError, RecursionError):
+    except ValueError, TypeError, KeyError, RecursionError:
         return False
     old, new = (each - each.mean() for each in (then, fingerprint(image)))
     is_alike = old @ new > 0.95 * np.linalg.norm(old) * np.linalg.norm(new)

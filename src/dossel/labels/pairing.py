@@ -77,8 +77,8 @@ class Examples(Sequence[Example]):
     @overload
     def __getitem__(self, index: int) -> Example: ...
     @overload
-    def __getitem__(self, index: slice) -> "Examples": ...
-    def __getitem__(self, index: int | slice) -> "Example | Examples":
+    def __getitem__(self, index: slice) -> Examples: ...
+    def __getitem__(self, index: int | slice) -> Example | Examples:
         if isinstance(index, slice):
             return replace(self, items=self.items[index])
         item, indexes = self.items[index], class_indexes(self.classes)

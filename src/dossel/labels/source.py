@@ -24,7 +24,7 @@ class Canvas:
     """How many full-size pixels one of the window's spans, down and across."""
 
     @classmethod
-    def whole(cls, full_shape: Shape, shape: Shape | None = None) -> "Canvas":
+    def whole(cls, full_shape: Shape, shape: Shape | None = None) -> Canvas:
         height, width = shape or full_shape
         step = full_shape[0] / height, full_shape[1] / width
         return cls(full_shape, Window(0, 0, height, width), step)

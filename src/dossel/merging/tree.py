@@ -29,7 +29,7 @@ class Hierarchy:
             raise InputError(f"k must be from 1 to the image's {self.ranks.size} pixels, not {k}.")
         return _cut(self.parents.ravel(), self.ranks.ravel(), k).reshape(self.ranks.shape)
 
-    def top(self, k: int) -> "Hierarchy":
+    def top(self, k: int) -> Hierarchy:
         """The last merges alone: a hierarchy with one entry for each region of `cut(k)`."""
         naming = self.ranks <= k
         return Hierarchy(self.cut(k).ravel()[self.parents[naming]] - 1, self.ranks[naming])

@@ -49,7 +49,7 @@ class Study:
     map: ClassMap
 
     @classmethod
-    def of(cls, model: Model, image: Image) -> "Study":
+    def of(cls, model: Model, image: Image) -> Study:
         seen = see(model, image, look=False)
         return cls(image, seen.levels, seen.map)
 

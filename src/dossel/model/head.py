@@ -36,7 +36,7 @@ class Head:
         return np.asarray(1 - (_direction(tokens) @ _direction(self.prototypes).T).max(-1))
 
     @classmethod
-    def restore(cls, arrays: Mapping[str, NDArray[Any]], classes: int) -> "Head":
+    def restore(cls, arrays: Mapping[str, NDArray[Any]], classes: int) -> Head:
         parts = [np.array(arrays[name], np.float32) for name in ("weights", "bias", "prototypes")]
         weights, bias, prototypes = parts
         if not (

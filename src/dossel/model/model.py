@@ -18,7 +18,7 @@ class Model:
     classes: tuple[str, ...]
     """Class 1 of a map is the first of these."""
     reading: Reading
-    sweep: "Sweep | Pixelwise"
+    sweep: Sweep | Pixelwise
     head: Head | None = None
     """None for a model trained with --fast or by the paper's method."""
 

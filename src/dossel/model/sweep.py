@@ -25,11 +25,11 @@ class Sample:
     labels: Bytes
     """(n,), counting from 0."""
 
-    def take(self, chosen: NDArray[np.intp]) -> "Sample":
+    def take(self, chosen: NDArray[np.intp]) -> Sample:
         return Sample(np.ascontiguousarray(self.table[:, chosen]), self.labels[chosen])
 
     @staticmethod
-    def join(samples: "list[Sample]") -> "Sample":
+    def join(samples: list[Sample]) -> Sample:
         return Sample(
             np.concatenate([sample.table for sample in samples], 1),
             np.concatenate([sample.labels for sample in samples]),

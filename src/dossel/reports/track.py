@@ -39,7 +39,7 @@ class _Sheet:
     height: int
 
     @classmethod
-    def around(cls, positions: Sequence[LatLon]) -> "_Sheet":
+    def around(cls, positions: Sequence[LatLon]) -> _Sheet:
         # Measured from one of them, so that a flight across the date line stays in one piece.
         norths = [latitude for latitude, _ in positions]
         easts = [math.remainder(longitude - positions[0][1], 360) for _, longitude in positions]

@@ -80,7 +80,7 @@ class Database:
         self._connection.execute("PRAGMA foreign_keys = ON")
 
     @classmethod
-    def open_or_create(cls, folder: Path, settings: Settings) -> "Database":
+    def open_or_create(cls, folder: Path, settings: Settings) -> Database:
         """`settings` are for a new one."""
         if (folder / RUN_FILE).exists():
             return cls(folder)

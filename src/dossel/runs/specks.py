@@ -32,7 +32,7 @@ def specks(levels: Pyramid, wet: Mask) -> Bytes | None:
     afloat = cv2.erode(filled, _OFFSHORE, borderType=cv2.BORDER_CONSTANT, borderValue=(0,))
     planes = [levels.plane(name, 0) for name in ("bright", "green", "warm")]
     means = [cv2.blur(plane, _AROUND) for plane in planes]
-    step = np.maximum.reduce(list(map(cv2.absdiff, planes, means)))
+    step = np.maximum.reduce(list(map(cv2.absdiff, planes, means, strict=False)))
     needed = cv2.convertScaleAbs(cv2.blur(step, _AROUND), alpha=_CHOP, beta=_STEP)
     in_glare = (means[0] > _WHITE) & (means[2] < _MUDDY)
     step *= (planes[1] < _LEAFY) & ~in_glare

@@ -56,7 +56,7 @@ class Layer:
     count: int
 
     @classmethod
-    def of(cls, confidence: Bytes) -> "Layer":
+    def of(cls, confidence: Bytes) -> Layer:
         height, width = confidence.shape
         cells = np.zeros(((height + 1) // 2, (width + 1) // 2), np.uint8)
         _mark(confidence, cells)

@@ -44,7 +44,7 @@ def read_verdicts(path: StrPath) -> list[VerdictRow]:
     """The rows that hold a verdict. The file may be a frames.csv with a verdict column added."""
     table = read_table(Path(path), _COLUMNS, required=("path", "verdict"))
     rows = [row for row in table if row["verdict"]]
-    return list(map(_verdict, rows, read_times(rows, "verdict time")))
+    return list(map(_verdict, rows, read_times(rows, "verdict time"), strict=False))
 
 
 def _verdict(row: Row, time: str | None) -> VerdictRow:

@@ -26,7 +26,7 @@ class Visibility:
     dark: Mask
 
     @classmethod
-    def of(cls, levels: Pyramid, valid: Mask | None) -> "Visibility":
+    def of(cls, levels: Pyramid, valid: Mask | None) -> Visibility:
         bright, green, warm, rough = (
             levels.plane(name, _LEVEL) for name in ("bright", "green", "warm", "rough")
         )

@@ -25,7 +25,7 @@ class MapScore:
     acceptable: int
     """How many of the frames are acceptable."""
 
-    def __add__(self, other: "MapScore") -> "MapScore":
+    def __add__(self, other: MapScore) -> MapScore:
         return MapScore(
             self.confusion + other.confusion,
             self.frames + other.frames,

@@ -101,7 +101,7 @@ def _own_map(model: Model, reduced: Image, look: bool, image: Image) -> _Mapped:
     return classes, min(features, total), max(total - features, 0)
 
 
-def _timed(function: Callable[..., T], *arguments: object) -> tuple[T, float]:
+def _timed[T](function: Callable[..., T], *arguments: object) -> tuple[T, float]:
     """This thread's processor time, which other threads and programs do not add to."""
     start = time.thread_time()
     return function(*arguments), time.thread_time() - start

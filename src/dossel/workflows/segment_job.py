@@ -53,7 +53,7 @@ class Job:
                     deliveries += [Delivery(name, file, task.origin) for name, file in named]
             self._deliver(deliveries)
 
-    def map_tiles(self, pool: Pool) -> dict[Task, "TiledMap"]:
+    def map_tiles(self, pool: Pool) -> dict[Task, TiledMap]:
         """Map each tile that is not on the disk yet, of all the mosaics at once."""
         tiled = {task: self._tiled(task, task.mosaic) for task in self.unmapped if task.mosaic}
         pieces = {
@@ -69,7 +69,7 @@ class Job:
                 tiled[pieces[piece]].put(piece[1].core, packed[0])
         return tiled
 
-    def write_mosaics(self, pool: Pool, tiled: dict[Task, "TiledMap"], jobs: int | None) -> None:
+    def write_mosaics(self, pool: Pool, tiled: dict[Task, TiledMap], jobs: int | None) -> None:
         tasks, names = [task for task in self.sound if task in tiled], self.mapper.model.classes
         threads = jobs if len(tasks) == 1 else 1
 
@@ -118,7 +118,7 @@ class Job:
         table = table_text(("path", "class", "pixels", "share", "hectares"), rows)
         self.ledger.deliver([Delivery(AREAS, table.encode(), Origin("", "", self.mapper.recipe))])
 
-    def _tiled(self, task: Task, mosaic: Mosaic) -> "TiledMap":
+    def _tiled(self, task: Task, mosaic: Mosaic) -> TiledMap:
         from dossel.reports.rasters_tiled import TiledMap
 
         folder = self.ledger.scratch(task.map, f"{task.origin} {self.mapper.confidence}")

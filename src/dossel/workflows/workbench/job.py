@@ -32,7 +32,7 @@ class Status:
 class Job(logging.Handler):
     """While it runs, it keeps the warnings that a terminal would have shown."""
 
-    def __init__(self, work: Callable[["Job"], None]) -> None:
+    def __init__(self, work: Callable[[Job], None]) -> None:
         super().__init__(logging.WARNING)
         self.status = Status()
         self._cancelled = False
@@ -51,7 +51,7 @@ class Job(logging.Handler):
     def emit(self, record: logging.LogRecord) -> None:
         self.status.notices = [*self.status.notices[-4:], record.getMessage()]
 
-    def _run(self, work: Callable[["Job"], None]) -> None:
+    def _run(self, work: Callable[[Job], None]) -> None:
         _notices.addHandler(self)
         try:
             work(self)

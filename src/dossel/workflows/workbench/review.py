@@ -52,7 +52,7 @@ class Review:
                     confirmed = [s for s in self.run.sightings() if s.confirmed]
                     pictures.keep(self.run.database, confirmed, pool)
 
-    def adopt(self, earlier: "Review") -> None:
+    def adopt(self, earlier: Review) -> None:
         """Take over the verdicts given on an earlier survey of the same frames."""
         verdicts, left = {}, []
         for key, verdict in earlier.run.verdicts().items():
