@@ -16,11 +16,11 @@ import dossel
 from benchmarks import geoma
 from benchmarks.measure import DATA, heading, row
 from benchmarks.plants import plant
+from dossel.detection.examination import examine
 from dossel.imagery.image import Image
-from dossel.labels.pairing import read_examples
-from dossel.runs.examination import examine
 from dossel.runs.ranking import REVIEW_THRESHOLD, rank
 from dossel.scoring.maps import pool_scores, score_map
+from dossel.teaching.pairing import read_examples
 
 _WATER, _OTHER = 2, 3
 _DUBAI = "vegetation=#fedd3a,water=#e2a929,land=#8429f6,building=#3c1098,road=#6ec1e4"

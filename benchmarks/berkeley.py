@@ -13,8 +13,8 @@ import dossel
 from benchmarks.fit_cues import cases, fit_object_strokes
 from benchmarks.measure import DATA, heading, row
 from dossel.merging import objectness
-from dossel.reports.region_results import ImageResult, Method, standings
-from dossel.scoring.protocol import CUTS
+from dossel.published.metrics.protocol import CUTS
+from dossel.published.metrics.results import ImageResult, Method, standings
 
 PUBLISHED = {
     "3096": "0.112 (0.2086) at 2",

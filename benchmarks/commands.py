@@ -14,8 +14,8 @@ import dossel
 from benchmarks import geoma
 from benchmarks.measure import DATA, best_seconds, command_cost, heading, row
 from dossel.classes import BUILT_IN
-from dossel.imagery.synthetic import draw_flight
 from dossel.labels.masks import index_png
+from dossel.synthetic import draw_flight
 
 
 def _copies(folder, source, count, suffix=".jpg", size=None):

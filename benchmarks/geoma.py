@@ -7,7 +7,7 @@ from pathlib import Path
 import dossel
 from benchmarks.measure import DATA
 from dossel.classes import BUILT_IN
-from dossel.labels.pairing import read_examples
+from dossel.teaching.pairing import read_examples
 
 GEOMA = DATA / "geoma"
 

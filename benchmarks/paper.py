@@ -18,16 +18,16 @@ from sklearn.tree import DecisionTreeClassifier
 
 import dossel
 from benchmarks.measure import DATA, best_seconds, heading, row
-from dossel.classifiers.catalogue import CLASSIFIERS, parameters
-from dossel.classifiers.contract import classify
-from dossel.classifiers.forest import Forest, grow_forest
-from dossel.features.paper import Blur, paper_features
-from dossel.features.paper_sets import FeatureSet
 from dossel.imagery.loader import read_image
 from dossel.jobs.threads import one_thread_each
-from dossel.labels.pairing import read_examples
-from dossel.model.pixelwise_training import sample_pixels
-from dossel.reports.compare_results import TITLES, Comparison
+from dossel.published.classifiers.catalogue import CLASSIFIERS, parameters
+from dossel.published.classifiers.contract import classify
+from dossel.published.classifiers.forest import Forest, grow_forest
+from dossel.published.pixels.feature_sets import FeatureSet
+from dossel.published.pixels.features import Blur, paper_features
+from dossel.published.pixels.results import TITLES, Comparison
+from dossel.published.pixels.training import sample_pixels
+from dossel.teaching.pairing import read_examples
 
 GEOMA = DATA / "geoma"
 FRAME = GEOMA / "flight" / "00086.jpg"

@@ -16,14 +16,14 @@ import numpy as np
 
 from benchmarks.measure import DATA, heading, row
 from dossel.arrays import Bytes
-from dossel.features.pyramid import pyramid
 from dossel.imagery.image import Image
-from dossel.labels.pairing import read_examples
 from dossel.merging.patches import weighted_lab
 from dossel.merging.tree import merge_pixels
 from dossel.model.maps import class_map
-from dossel.model.training import fit_model
+from dossel.model.pyramid import pyramid
 from dossel.scoring.maps import score_map
+from dossel.teaching.pairing import read_examples
+from dossel.teaching.training import fit_model
 
 DUBAI = "vegetation=#fedd3a,water=#e2a929,land=#8429f6,building=#3c1098,road=#6ec1e4"
 

@@ -14,9 +14,9 @@ import numpy as np
 
 from benchmarks.flights import geoma_frames
 from benchmarks.measure import best_seconds, heading, row
-from dossel.features.vision import PATCH, WIDTH
 from dossel.imagery.loader import read_image
-from dossel.model.weights import second_look
+from dossel.networks.vision import PATCH, WIDTH
+from dossel.networks.weights import second_look
 
 
 def peer(pixels, cores):

@@ -36,7 +36,7 @@ def peer_seconds() -> float:
     """Reading and mapping one frame, on one core."""
     from benchmarks.peers import StockPeer
     from dossel.imagery.loader import read_image
-    from dossel.labels.pairing import read_examples
+    from dossel.teaching.pairing import read_examples
 
     frames = geoma_frames()
     peer = StockPeer.fit(read_examples([frames[0], frames[40], frames[63]]))

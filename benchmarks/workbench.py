@@ -15,8 +15,8 @@ from playwright.sync_api import Browser, Page
 import dossel
 from benchmarks.measure import heading, row
 from dossel.classes import BUILT_IN
-from dossel.imagery.synthetic import draw_flight
 from dossel.labels.masks import index_png
+from dossel.synthetic import draw_flight
 from tests.chromium import chromium
 from tests.workbench import launched
 

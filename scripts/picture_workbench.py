@@ -4,7 +4,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from dossel.files import write_file
-from dossel.imagery.synthetic import draw_flight
+from dossel.synthetic import draw_flight
 from tests.chromium import chromium
 from tests.workbench import drag, launched, press, settled
 

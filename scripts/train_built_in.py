@@ -5,7 +5,7 @@ from dossel.classes import BUILT_IN
 from dossel.imagery.image import Reading
 from dossel.imagery.scale import DEFAULT_RESOLUTION
 from dossel.model.file import BUILT_IN_FILE, save_model
-from dossel.model.training import fit_model
+from dossel.teaching.training import fit_model
 
 if __name__ == "__main__":
     examples = geoma.examples(geoma.frames("flight", "selected"))

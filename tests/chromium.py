@@ -3,8 +3,9 @@
 import shutil
 from contextlib import contextmanager
 
-import pytest
 from playwright.sync_api import Error, sync_playwright
+
+from tests.needs import lacking
 
 
 @contextmanager
@@ -14,6 +15,6 @@ def chromium():
         try:
             browser = playwright.chromium.launch(executable_path=shutil.which("chromium"))
         except Error:
-            pytest.skip("needs Chromium: install it, or run `playwright install chromium`")
+            lacking("needs Chromium: install it, or run `playwright install chromium`")
         yield browser
         browser.close()

@@ -5,6 +5,7 @@ from hypothesis import settings
 from typer.testing import CliRunner
 
 from dossel.cli import app
+from tests.needs import lacking
 
 DATA = Path(__file__).parents[2] / "shared" / "data"
 
@@ -34,12 +35,12 @@ def run():
 def weights():
     """The second look's weights, downloaded if this machine does not have them yet."""
     from dossel.errors import WeightsError
-    from dossel.model.weights import ensure_weights
+    from dossel.networks.weights import ensure_weights
 
     try:
         ensure_weights()
     except WeightsError:
-        pytest.skip("needs the second look's weights: run `dossel prepare` with a network")
+        lacking("needs the second look's weights: run `dossel prepare` with a network")
 
 
 @pytest.fixture

@@ -5,8 +5,8 @@ import csv
 import cv2
 import numpy as np
 
+from dossel.detection.evidence import Evidence, Finding
 from dossel.model.maps import ClassMap
-from dossel.runs.evidence import Evidence, Finding
 from dossel.runs.store import Run
 
 RED, WHITE = (255, 0, 0), (255, 255, 255)

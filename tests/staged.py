@@ -8,13 +8,13 @@ import cv2
 import numpy as np
 
 from dossel.classes import BUILT_IN
+from dossel.detection.evidence import Evidence, Finding
 from dossel.geo.camera import Camera
 from dossel.geo.ground import Ground
 from dossel.imagery.image import Reading
-from dossel.imagery.synthetic import draw_frame
-from dossel.runs.evidence import Evidence, Finding
 from dossel.runs.records import FrameRecord, Picture, Recipe, Settings, Sighting, View
 from dossel.runs.store import Run
+from dossel.synthetic import draw_frame
 
 WINDOW = (0, 0, 640, 480)
 NADIR = Camera(-3.25, -60.5, height=200, yaw=0, yaw_source="gimbal", pitch=-90, focal=400)

@@ -13,7 +13,7 @@ from safetensors.numpy import save_file
 
 import dossel
 from dossel.labels.masks import index_png, read_index_png
-from dossel.labels.pairing import read_examples
+from dossel.teaching.pairing import read_examples
 from tests.flights import table
 
 RELEASES = sorted(Path(__file__).with_name("stored").iterdir())

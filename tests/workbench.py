@@ -10,8 +10,8 @@ from contextlib import closing, contextmanager
 import numpy as np
 from starlette.testclient import TestClient
 
-from dossel.web.server import application
-from dossel.workflows.workbench.bench import Bench
+from dossel.workbench.bench import Bench
+from dossel.workbench.server import application
 
 TOKEN = "token"
 

@@ -17,10 +17,10 @@ from starlette.testclient import TestClient
 
 import dossel
 from dossel.classes import BUILT_IN
-from dossel.imagery.synthetic import draw_flight
 from dossel.labels.masks import index_png
 from dossel.reports.polygons import geopackage
-from dossel.web.server import application
+from dossel.synthetic import draw_flight
+from dossel.workbench.server import application
 from tests.docs.pages import COMMANDS, DOCS, blocks, calls, options
 from tests.rasters import EAST, NORTH, UTM, save, save_geotiff
 from tests.workbench import TOKEN, Page, line
@@ -76,7 +76,7 @@ def follow(files, tmp_path, monkeypatch, offline, run):
             client = TestClient(application(bench, TOKEN), f"http://127.0.0.1:8000/{TOKEN}/")
             waiting.pop(0)(Page(client))
 
-        monkeypatch.setattr("dossel.workflows.open.serve", serve)
+        monkeypatch.setattr("dossel.workbench.launch.serve", serve)
         examples = blocks(DOCS / name)
         write_named(examples)
         for language, _, text in examples:

@@ -6,7 +6,7 @@ from hypothesis import given
 from pyproj import Transformer
 
 from dossel.errors import InputError
-from dossel.labels.pairing import read_examples
+from dossel.teaching.pairing import read_examples
 from tests.rasters import (
     EAST,
     NORTH,

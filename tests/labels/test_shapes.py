@@ -15,8 +15,8 @@ from dossel.imagery.grid import Window
 from dossel.labels import drawing
 from dossel.labels.coco import read_coco
 from dossel.labels.labelme import read_labelme
-from dossel.labels.pairing import read_examples
 from dossel.labels.source import Canvas, class_indexes
+from dossel.teaching.pairing import read_examples
 from tests.rasters import save, save_json, save_labelme, shape, spoiled, texture
 
 SIZE = (40, 50)

@@ -8,12 +8,12 @@ from hypothesis.extra.numpy import arrays
 from scipy import ndimage
 
 from dossel.errors import InputError, LimitError
-from dossel.imagery.synthetic import draw_frame
 from dossel.merging import steps
 from dossel.merging.hierarchy import METRICS, build_hierarchy
 from dossel.merging.polynomial import fit_polynomial
 from dossel.merging.tree import merge_pixels
 from dossel.scoring.partitions import best_union_iou, overlaps, score_partition
+from dossel.synthetic import draw_frame
 from tests.striped_disc import striped_disc
 
 shapes = st.tuples(st.integers(1, 7), st.integers(1, 7), st.just(3))

@@ -6,9 +6,9 @@ from hypothesis.extra.numpy import arrays
 
 from dossel.errors import WeightsError
 from dossel.imagery.image import Image
-from dossel.imagery.synthetic import draw_frame
 from dossel.labels.drawn_strokes import draw_strokes
 from dossel.model.cutout import Cutter, cut_out
+from dossel.synthetic import draw_frame
 from tests.striped_disc import striped_disc
 
 PIXELS, DISC, STROKES = striped_disc()

@@ -5,13 +5,13 @@ import numpy as np
 import pytest
 
 import dossel
-from dossel.features.pyramid import pyramid
 from dossel.imagery.image import Image
-from dossel.imagery.synthetic import draw_frame
-from dossel.model.adaptation import adapt, lesson, pick_diverse
 from dossel.model.mapping import ALIGN, REACH, map_image
+from dossel.model.pyramid import pyramid
 from dossel.model.sweep import softmax
 from dossel.scoring.maps import score_map
+from dossel.synthetic import draw_frame
+from dossel.teaching.adaptation import adapt, lesson, pick_diverse
 
 THINGS = ["river", "road", "track", "huts", "shadow"]
 

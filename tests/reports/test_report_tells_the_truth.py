@@ -12,12 +12,12 @@ from hypothesis import given
 from hypothesis import strategies as st
 from PIL import Image
 
+from dossel.detection.evidence import Kind, Obscured
 from dossel.geo.camera import Camera
 from dossel.geo.ground import Basis
 from dossel.reports.pictures import Plate, plate_of
 from dossel.reports.survey_page import MAX_LISTED, report_page
 from dossel.reports.words import phrases, say
-from dossel.runs.evidence import Kind, Obscured
 from dossel.runs.records import Notice, Picture, Verdict
 from tests.staged import NADIR, StagedRun, drawn_picture, finding
 

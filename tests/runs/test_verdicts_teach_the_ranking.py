@@ -3,7 +3,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from dossel.runs.evidence import Evidence
+from dossel.detection.evidence import Evidence
 from dossel.runs.ranking import REVIEW_THRESHOLD, choose_looks, default_looks, rank
 
 FOREST, SANDBANK, ROAD, PASTURE = range(4)

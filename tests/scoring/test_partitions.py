@@ -10,8 +10,8 @@ from scipy.io import loadmat
 
 from dossel.labels.berkeley import read_observers
 from dossel.merging.tree import merge_pixels
+from dossel.published.metrics.protocol import CUTS, Evolution, follow
 from dossel.scoring.partitions import Indexes, benchmark, best_union_iou, score_partition
-from dossel.scoring.protocol import CUTS, Evolution, follow
 
 partitions = arrays(np.int32, 12, elements=st.integers(0, 4))
 

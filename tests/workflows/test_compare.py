@@ -10,9 +10,9 @@ import dossel
 from dossel.errors import InputError, WeightsError
 from dossel.imagery.image import Reading
 from dossel.labels.masks import index_png
-from dossel.labels.pairing import read_examples
-from dossel.reports.compare_results import TITLES
-from dossel.workflows.compare_cases import find_cases
+from dossel.published.pixels.cases import find_cases
+from dossel.published.pixels.results import TITLES
+from dossel.teaching.pairing import read_examples
 from tests.stripes import write_stripes
 
 QUICK = {"methods": "tree,bayes"}

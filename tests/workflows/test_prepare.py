@@ -1,6 +1,6 @@
 import pytest
 
-from dossel.model.weights import weights_path
+from dossel.networks.weights import weights_path
 
 
 @pytest.mark.usefixtures("weights")

@@ -13,8 +13,8 @@ from PIL import Image
 import dossel
 from dossel.errors import InputError, OutputError
 from dossel.imagery.frames import Frame
-from dossel.imagery.synthetic import draw_frame
 from dossel.reports.rasters import enlarged, map_stems
+from dossel.synthetic import draw_frame
 from dossel.workflows import segment_ledger
 from tests.tagged import NADIR, tagged_photo
 

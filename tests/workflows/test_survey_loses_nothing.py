@@ -34,7 +34,9 @@ def adaptations(calls, monkeypatch):
     made = []
     monkeypatch.setattr("dossel.workflows.survey_settings.ensure_weights", lambda: None)
     monkeypatch.setattr("dossel.runs.surveyor.LESSONS", 3)
-    monkeypatch.setattr("dossel.model.adaptation.lesson", lambda _, image: int(image.pixels.sum()))
+    monkeypatch.setattr(
+        "dossel.teaching.adaptation.lesson", lambda _, image: int(image.pixels.sum())
+    )
     monkeypatch.setattr("dossel.runs.surveyor.adapt", lambda model, ls: made.append(ls) or model)
     return made
 

@@ -12,8 +12,8 @@ import pytest
 import dossel
 from dossel.errors import InputError
 from dossel.geo.coordinates import distance_m
-from dossel.imagery.synthetic import draw_flight, draw_frame
 from dossel.runs.store import Run
+from dossel.synthetic import draw_flight, draw_frame
 from tests.flights import groups, save, table
 
 

@@ -7,10 +7,10 @@ from scipy.io import arff
 
 import dossel
 from dossel.errors import InputError
-from dossel.features.paper import NAMES, Blur, paper_features
 from dossel.imagery.loader import read_image
 from dossel.labels.masks import index_png
 from dossel.model.mapping import map_image
+from dossel.published.pixels.features import NAMES, Blur, paper_features
 from tests.stripes import stripes, write_stripes
 
 PAPER = ["--method", "paper", "--classifier", "bayes"]

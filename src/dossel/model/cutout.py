@@ -5,10 +5,10 @@ import numpy as np
 
 from dossel.arrays import Bytes, Floats, Mask
 from dossel.errors import InputError
-from dossel.features.vision import TAPPED, WIDTH
 from dossel.imagery.image import Image
 from dossel.merging.objectness import BACKGROUND, OBJECT, object_chances
 from dossel.merging.patches import Patches, split_patches
+from dossel.networks.vision import TAPPED, WIDTH
 
 _TOKENS = 1200
 _LAYERS = [TAPPED.index(layer) for layer in (6, 12)]
@@ -51,7 +51,7 @@ def study(pixels: Bytes, *, fast: bool) -> Patches:
     pixels = np.ascontiguousarray(pixels[:, :, :3])
     if fast:
         return split_patches(pixels)
-    from dossel.model.weights import network
+    from dossel.networks.weights import network
 
     span = np.sqrt(pixels.size / 3 / _TOKENS)
     rows, columns = (int(np.clip(round(side / span), 1, 100)) for side in pixels.shape[:2])

@@ -14,14 +14,14 @@ from safetensors import SafetensorError, safe_open
 from safetensors.numpy import save
 
 from dossel.classes import check_classes
-from dossel.classifiers.boosting import Boosted
 from dossel.errors import InputError, LimitError
-from dossel.features.pyramid import feature_names
 from dossel.files import StrPath, write_file
 from dossel.imagery.formats import MAX_BANDS
 from dossel.imagery.image import Reading
+from dossel.model.boosting import Boosted
 from dossel.model.head import Head
 from dossel.model.model import Model
+from dossel.model.pyramid import feature_names
 from dossel.model.sweep import Sample, Sweep
 
 FORMAT = 1
@@ -104,7 +104,7 @@ def _restore(settings: dict[str, Any], arrays: _Arrays) -> Model:
         raise InputError("it names no classes")
     classes, reading = check_classes(settings["classes"]), _reading(**settings["reading"])
     if "pixelwise" in settings:
-        from dossel.model.pixelwise import Pixelwise
+        from dossel.published.pixels.pixelwise import Pixelwise
 
         stored = settings["pixelwise"], part("pixelwise/")
         return Model(classes, reading, Pixelwise.restore(*stored, len(classes), reading.bands))

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from dossel.arrays import Doubles, Floats
 from dossel.errors import InputError
-from dossel.features.vision import TAPPED, WIDTH
+from dossel.networks.vision import TAPPED, WIDTH
 
 _FEATURES = WIDTH * len(TAPPED)
 _PROTOTYPES = 256

@@ -7,13 +7,13 @@ import numpy as np
 
 from dossel.arrays import Bytes, Floats
 from dossel.errors import InputError
-from dossel.features.pyramid import Pyramid, pyramid
-from dossel.features.vision import Look
 from dossel.imagery.image import Image
 from dossel.model.maps import ClassMap, class_map
 from dossel.model.model import Model
+from dossel.model.pyramid import Pyramid, pyramid
 from dossel.model.sweep import Sweep, softmax
-from dossel.model.weights import second_look
+from dossel.networks.vision import Look
+from dossel.networks.weights import second_look
 
 REACH = 160
 """No pixel further away than this changes the sweep's answer."""

@@ -10,7 +10,7 @@ from dossel.model.head import Head
 from dossel.model.sweep import Sweep
 
 if TYPE_CHECKING:
-    from dossel.model.pixelwise import Pixelwise
+    from dossel.published.pixels.pixelwise import Pixelwise
 
 
 @dataclass(frozen=True, eq=False, repr=False)

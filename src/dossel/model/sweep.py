@@ -6,9 +6,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from dossel.arrays import Bytes, Floats, Ints
-from dossel.classifiers.boosting import Boosted
-from dossel.features.pyramid import BLOCK, Pyramid
 from dossel.kernels import kernel, loose_kernel
+from dossel.model.boosting import Boosted
+from dossel.model.pyramid import BLOCK, Pyramid
 
 _SURE = 204
 """The probability, of 255, from which a probe can speak for its block."""

@@ -3,7 +3,7 @@
 from base64 import b64encode
 from functools import cache
 
-from jinja2 import Environment, PackageLoader, StrictUndefined
+from jinja2 import ChoiceLoader, Environment, PackageLoader, StrictUndefined
 
 from dossel.version import __version__
 
@@ -23,7 +23,7 @@ def data_uri(content: bytes, media_type: str = "image/jpeg") -> str:
 @cache
 def _environment() -> Environment:
     environment = Environment(
-        loader=PackageLoader("dossel.reports"),
+        loader=ChoiceLoader([PackageLoader("dossel.reports"), PackageLoader("dossel.published")]),
         autoescape=True,
         undefined=StrictUndefined,
         trim_blocks=True,

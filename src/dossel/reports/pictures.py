@@ -10,7 +10,7 @@ from PIL import Image
 
 from dossel.arrays import Bytes
 from dossel.classes import Colour
-from dossel.runs.evidence import Finding
+from dossel.detection.evidence import Finding
 from dossel.runs.records import Picture
 
 _OPACITY = 100

@@ -6,13 +6,13 @@ from dataclasses import dataclass, replace
 from markupsafe import Markup
 
 from dossel.classes import class_colours
+from dossel.detection.evidence import Finding
 from dossel.geo.coordinates import dms
 from dossel.geo.ground import Ground
 from dossel.reports.pages import render
 from dossel.reports.pictures import Plate, plate_of
 from dossel.reports.track import Mark, track_svg
 from dossel.reports.words import say, say_or_quote
-from dossel.runs.evidence import Finding
 from dossel.runs.ranking import REVIEW_THRESHOLD
 from dossel.runs.records import FrameRecord, Sighting
 from dossel.runs.store import Run

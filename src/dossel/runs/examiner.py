@@ -9,6 +9,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from dossel.arrays import Bytes
+from dossel.detection.evidence import Evidence, Finding
+from dossel.detection.examination import describe, examine
 from dossel.geo.camera import Camera
 from dossel.geo.ground import Ground
 from dossel.geo.positions import Positions
@@ -17,15 +19,13 @@ from dossel.imagery.grid import Tile
 from dossel.imagery.image import Image
 from dossel.imagery.loader import read_frame
 from dossel.imagery.mosaic import Mosaic, open_mosaic
-from dossel.model import adaptation
 from dossel.model.mapping import ALIGN, REACH
 from dossel.model.model import Model
 from dossel.runs import packing
-from dossel.runs.evidence import Evidence, Finding
-from dossel.runs.examination import describe, examine
 from dossel.runs.overlap import thumbnail
 from dossel.runs.records import Box
 from dossel.runs.sources import sha256
+from dossel.teaching import adaptation
 
 TILE = 1024
 _LESSON_SHAPE = (512, 672)  # of a larger image only the middle teaches, to bound the time

@@ -6,7 +6,7 @@ from functools import cached_property
 
 import numpy as np
 
-from dossel.runs.evidence import Finding
+from dossel.detection.evidence import Finding
 from dossel.runs.ranking import REVIEW_THRESHOLD
 from dossel.runs.records import View
 from dossel.runs.sameness import geometry_of

@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from dossel.arrays import Doubles, Floats
-from dossel.runs.evidence import Evidence
+from dossel.detection.evidence import Evidence
 
 _MOST_VERDICTS = 2000
 _BATCH = 4096

@@ -9,9 +9,9 @@ from typing import NamedTuple
 
 import numpy as np
 
+from dossel.detection.evidence import Evidence, Obscured
 from dossel.geo.ground import Ground
 from dossel.runs.database import Database
-from dossel.runs.evidence import Evidence, Obscured
 from dossel.runs.packing import unpack_evidence
 from dossel.runs.records import Box, FrameRecord, Status, View
 

@@ -10,8 +10,8 @@ from typing import Any
 import numpy as np
 
 from dossel.arrays import Bytes
+from dossel.detection.evidence import Evidence, Finding
 from dossel.errors import InputError
-from dossel.runs.evidence import Evidence, Finding
 
 _encode = json.JSONEncoder(separators=(",", ":"), default=np.generic.item).encode
 

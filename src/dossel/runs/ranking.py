@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 
 from dossel.arrays import Doubles
-from dossel.runs.evidence import Evidence
+from dossel.detection.evidence import Evidence
 from dossel.runs.likeness import corrections, rarity
 
 REVIEW_THRESHOLD = 0.5

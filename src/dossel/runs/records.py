@@ -6,11 +6,11 @@ from pathlib import Path
 from typing import Literal
 
 from dossel.arrays import Bytes
+from dossel.detection.evidence import Evidence, Finding, Obscured
 from dossel.geo.camera import Camera
 from dossel.geo.ground import Ground, Place
 from dossel.imagery.frames import DEFAULT_EVERY
 from dossel.imagery.image import Reading
-from dossel.runs.evidence import Evidence, Finding, Obscured
 from dossel.runs.packing import unpack_findings
 
 Status = Literal["ok", "obscured", "failed"]

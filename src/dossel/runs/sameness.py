@@ -11,9 +11,9 @@ from typing import Any
 
 import numpy as np
 
+from dossel.detection.evidence import Finding
 from dossel.geo.coordinates import LatLon, distance_m, offset_m
 from dossel.runs.database import Database
-from dossel.runs.evidence import Finding
 from dossel.runs.overlap import alignment
 from dossel.runs.packing import unpack_grey
 from dossel.runs.ranking import REVIEW_THRESHOLD

@@ -17,13 +17,13 @@ import numpy as np
 from dossel.errors import DosselError
 from dossel.imagery.frames import Frame
 from dossel.jobs.pool import Failure, Pool
-from dossel.model.adaptation import adapt, pick_diverse
 from dossel.model.model import Model
 from dossel.runs.database import Database
 from dossel.runs.examiner import Examined, Examiner, Piece
 from dossel.runs.packing import unpack_evidence
 from dossel.runs.ranking import choose_looks, default_looks
 from dossel.runs.sources import stamp
+from dossel.teaching.adaptation import adapt, pick_diverse
 
 DESCRIBED = 400
 LESSONS = 24

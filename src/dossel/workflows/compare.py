@@ -6,23 +6,23 @@ from functools import partial
 from pathlib import Path
 
 from dossel.classes import class_colours
-from dossel.classifiers.catalogue import CLASSIFIERS
 from dossel.errors import InputError, OutputError, WeightsError
-from dossel.features.paper import Blur
-from dossel.features.paper_sets import FeatureSet
 from dossel.files import StrPath, refuse_existing, write_file
 from dossel.imagery.folders import input_paths
 from dossel.jobs.pool import Failure, open_pool
-from dossel.labels.pairing import read_examples
-from dossel.model.pixelwise_training import Recipe, fit_pixelwise, sample_pixels
-from dossel.model.training import fit_model
-from dossel.model.weights import ensure_weights
+from dossel.networks.weights import ensure_weights
 from dossel.progress import Progress, silent
-from dossel.reports.compare_page import Setup, compare_page
-from dossel.reports.compare_pictures import Pictures
-from dossel.reports.compare_results import TITLES, Comparison
-from dossel.workflows.compare_cases import Case, find_cases
-from dossel.workflows.compare_trials import Entrants
+from dossel.published.classifiers.catalogue import CLASSIFIERS
+from dossel.published.pixels.cases import Case, find_cases
+from dossel.published.pixels.feature_sets import FeatureSet
+from dossel.published.pixels.features import Blur
+from dossel.published.pixels.page import Setup, compare_page
+from dossel.published.pixels.pictures import Pictures
+from dossel.published.pixels.results import TITLES, Comparison
+from dossel.published.pixels.training import Recipe, fit_pixelwise, sample_pixels
+from dossel.published.pixels.trials import Entrants
+from dossel.teaching.pairing import read_examples
+from dossel.teaching.training import fit_model
 
 _notices = logging.getLogger("dossel")
 

@@ -18,12 +18,12 @@ from dossel.merging.hierarchy import METRICS, build_hierarchy, check_metric
 from dossel.merging.polynomial import check_order
 from dossel.merging.tree import EXACT_REGIONS
 from dossel.progress import Progress, silent
-from dossel.reports import region_results as results
+from dossel.published.metrics import results
+from dossel.published.metrics.page import regions_page
+from dossel.published.metrics.protocol import CUTS, follow
+from dossel.published.metrics.results import ImageResult, Method, RegionComparison, Trial
 from dossel.reports.region_pictures import encode, partition_picture, strokes_overlay
-from dossel.reports.region_results import ImageResult, Method, RegionComparison, Trial
-from dossel.reports.regions_page import regions_page
 from dossel.scoring.partitions import disagreement
-from dossel.scoring.protocol import CUTS, follow
 
 _FILES = ("indexes.csv", "cuts.csv", "report.html")
 

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from dossel.errors import InputError
 from dossel.files import StrPath, refuse_existing, replacing
-from dossel.model.weights import ensure_weights, install_weights, weights_path
+from dossel.networks.weights import ensure_weights, install_weights, weights_path
 from dossel.progress import Progress, silent
 
 
@@ -41,7 +41,7 @@ def _rehearse(progress: Progress) -> None:
     import numpy as np
     from PIL import Image
 
-    from dossel.imagery.synthetic import draw_frame
+    from dossel.synthetic import draw_frame
     from dossel.workflows.cutout import cutout
     from dossel.workflows.regions import regions
     from dossel.workflows.survey import survey

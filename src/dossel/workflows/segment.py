@@ -19,7 +19,7 @@ from dossel.imagery.scale import check_resolution
 from dossel.jobs.pool import Failure, open_pool
 from dossel.model.file import load_model
 from dossel.model.model import Model
-from dossel.model.weights import ensure_weights
+from dossel.networks.weights import ensure_weights
 from dossel.progress import Progress, silent
 from dossel.workflows.segment_job import Job
 from dossel.workflows.segment_ledger import Origin, open_ledger

@@ -6,13 +6,13 @@ from dataclasses import dataclass, fields, replace
 from pathlib import Path
 from typing import Literal
 
+from dossel.detection.examination import watched_classes
 from dossel.errors import InputError, OutputError, WeightsError
 from dossel.files import StrPath
 from dossel.imagery.frames import DEFAULT_EVERY
 from dossel.imagery.scale import check_resolution
 from dossel.model.model import Model
-from dossel.model.weights import ensure_weights
-from dossel.runs.examination import watched_classes
+from dossel.networks.weights import ensure_weights
 from dossel.runs.records import Recipe, Settings
 
 DEFAULT_TOP = 36

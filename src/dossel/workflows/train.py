@@ -10,21 +10,21 @@ from typing import Any
 import numpy as np
 
 from dossel.errors import InputError, OutputError
-from dossel.features.paper import Blur
-from dossel.features.paper_sets import FeatureSet
 from dossel.files import StrPath, refuse_existing
 from dossel.imagery.frames import PHOTO_SUFFIXES, VIDEO_SUFFIXES
 from dossel.imagery.image import Reading
 from dossel.labels.example import Example
-from dossel.labels.pairing import read_examples
 from dossel.model.file import load_model, save_model
 from dossel.model.model import Model
-from dossel.model.pixelwise_training import Recipe, fit_pixelwise, sample_pixels
-from dossel.model.training import fit_model
-from dossel.model.weights import ensure_weights
+from dossel.networks.weights import ensure_weights
 from dossel.progress import Progress, silent
-from dossel.reports.training_table import check_table_name, write_importances, write_table
-from dossel.workflows.train_arrays import Arrays, array_examples, continued_classes
+from dossel.published.pixels.feature_sets import FeatureSet
+from dossel.published.pixels.features import Blur
+from dossel.published.pixels.training import Recipe, fit_pixelwise, sample_pixels
+from dossel.published.pixels.training_table import check_table_name, write_importances, write_table
+from dossel.teaching.arrays import Arrays, array_examples, continued_classes
+from dossel.teaching.pairing import read_examples
+from dossel.teaching.training import fit_model
 
 _INPUT_SUFFIXES = PHOTO_SUFFIXES | VIDEO_SUFFIXES | {".json", ".geojson", ".gpkg", ".shp"}
 

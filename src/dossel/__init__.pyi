@@ -1,0 +1,16 @@
+from .errors import DosselError as DosselError
+from .model.file import load_model as load_model
+from .runs.store import Run as Run
+from .version import __version__ as __version__
+from .workbench.launch import open as open
+from .workflows.compare import compare as compare
+from .workflows.compare_regions import compare_regions as compare_regions
+from .workflows.cutout import cutout as cutout
+from .workflows.demo import demo as demo
+from .workflows.evaluate import evaluate as evaluate
+from .workflows.export import export as export
+from .workflows.prepare import prepare as prepare
+from .workflows.regions import regions as regions
+from .workflows.segment import segment as segment
+from .workflows.survey import survey as survey
+from .workflows.train import train as train

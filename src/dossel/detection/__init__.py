@@ -1,0 +1,1 @@
+"""Find the things in one image."""

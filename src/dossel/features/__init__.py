@@ -1,1 +1,0 @@
-"""What a classifier sees of an image. Arrays in, arrays out."""

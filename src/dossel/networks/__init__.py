@@ -1,0 +1,1 @@
+"""Run a trained network on an image."""

@@ -1,0 +1,1 @@
+"""The two papers' features, classifiers, experiments and pages."""

@@ -1,0 +1,1 @@
+"""The comparison of region-merging metrics (Sobieranski et al. 2011)."""

@@ -1,0 +1,1 @@
+"""Trainable pixel classification (Cavalcanti et al. 2015)."""

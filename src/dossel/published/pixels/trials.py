@@ -1,0 +1,107 @@
+"""Run every method of a comparison on one test frame."""
+
+import time
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from typing import TypeVar
+
+import numpy as np
+
+from dossel.arrays import Bytes
+from dossel.imagery.image import Image, Reading
+from dossel.model.mapping import map_image
+from dossel.model.maps import ClassMap
+from dossel.model.model import Model
+from dossel.model.pyramid import pyramid
+from dossel.networks.weights import second_look
+from dossel.published.pixels.baselines import components, otsu_levels, watershed_basins
+from dossel.published.pixels.cases import Case
+from dossel.published.pixels.feature_sets import FeatureSet
+from dossel.published.pixels.features import Blur
+from dossel.published.pixels.pictures import Pictures
+from dossel.published.pixels.pixelwise import Pixelwise
+from dossel.published.pixels.results import Outcome, Trial
+from dossel.reports.rasters import enlarged
+from dossel.scoring.maps import score_map
+
+T = TypeVar("T")
+_Mapped = tuple[Bytes, float, float]
+"""A map, and the seconds that its features and its classification took."""
+
+
+@dataclass(frozen=True)
+class Entrants:
+    """The trained methods."""
+
+    blur: Blur
+    reading: Reading
+    classifiers: Mapping[str, Pixelwise]
+    model: Model | None
+    looks: Mapping[str, bool]
+    """The methods that use `model`, and whether each takes the second look."""
+    resolution: float | None
+
+    def warm_up(self) -> None:
+        """Compile and load everything, so that no method's time includes that."""
+        self._maps(Image(np.zeros((64, 64, 3), np.uint8)), None)
+
+    def trial(self, case: Case, pictures: Pictures) -> Trial:
+        image, labels = case.read(self.reading)
+        maps = self._maps(image, case)
+        outcomes = {
+            method: Outcome(
+                pictures.map(classes),
+                None if labels is None else score_map(classes, labels, len(pictures.classes)),
+                components(classes)[0],
+                *seconds,
+            )
+            for method, (classes, *seconds) in maps.items()
+        }
+        blurred = self.blur.apply(image.pixels)
+        shares = np.bincount(([*maps.values()][-1][0] if labels is None else labels).ravel())[1:]
+        return Trial(
+            case.name,
+            pictures.photo(image.pixels),
+            None if labels is None else pictures.map(labels),
+            outcomes,
+            {
+                "otsu": components(otsu_levels(blurred))[0],
+                "watershed": int(watershed_basins(blurred).max()),
+            },
+            variety=float(1 - shares.max(initial=1) / max(shares.sum(), 1)),
+        )
+
+    def _maps(self, image: Image, case: Case | None) -> dict[str, _Mapped]:
+        maps = self._paper_maps(image) if self.classifiers else {}
+        if self.model is not None:
+            reading = self.model.reading
+            reduced = case.at_working_scale(image, reading, self.resolution) if case else image
+            for method, look in self.looks.items():
+                maps[method] = _own_map(self.model, reduced, look, image)
+        return maps
+
+    def _paper_maps(self, image: Image) -> dict[str, _Mapped]:
+        """The classifiers share one computation of the features."""
+        maps = {name: ClassMap(*np.zeros((2, *image.shape), np.uint8)) for name in self.classifiers}
+        seconds, start = dict.fromkeys(maps, 0.0), time.thread_time()
+        for tile in FeatureSet("paper", self.blur).tiles(image.pixels, image.valid, image.valid):
+            for name, classifier in self.classifiers.items():
+                seconds[name] += _timed(classifier.fill, maps[name], tile, image)[1]
+        features = time.thread_time() - start - sum(seconds.values())
+        return {name: (maps[name].classes, features, seconds[name]) for name in maps}
+
+
+def _own_map(model: Model, reduced: Image, look: bool, image: Image) -> _Mapped:
+    """Dossel's own methods compute features as they map, so those are timed again, apart."""
+    mapped, total = _timed(lambda: map_image(model, reduced, look=look))
+    features = _timed(pyramid, reduced.pixels, reduced.valid)[1]
+    features += _timed(second_look, reduced)[1] if look else 0
+    classes = enlarged(mapped.classes, image.shape)
+    classes = classes if image.valid is None else classes * image.valid
+    return classes, min(features, total), max(total - features, 0)
+
+
+def _timed[T](function: Callable[..., T], *arguments: object) -> tuple[T, float]:
+    """This thread's processor time, which other threads and programs do not add to."""
+    start = time.thread_time()
+    return function(*arguments), time.thread_time() - start

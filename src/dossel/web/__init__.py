@@ -1,1 +1,0 @@
-"""The browser workbench: a local server and its pages."""

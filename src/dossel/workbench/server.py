@@ -1,0 +1,85 @@
+"""The local server: the pages, and the routes behind them."""
+
+import logging
+import os
+import secrets
+import socket
+from collections.abc import Callable
+from contextlib import suppress
+from pathlib import Path
+
+import uvicorn
+from fastapi import FastAPI, HTTPException, Request, Response
+from fastapi.exceptions import RequestValidationError
+from fastapi.responses import JSONResponse
+
+from dossel.errors import DosselError, InputError
+from dossel.workbench import paint_routes, review_routes
+from dossel.workbench.bench import Bench
+from dossel.workbench.conflict import ConflictError
+from dossel.workbench.guard import Guard
+
+_PAGES = Path(__file__).parent / "pages"
+# Stated here because Windows takes its types from the registry, where scripts can be text/plain.
+_MEDIA_TYPES = {
+    ".html": "text/html",
+    ".css": "text/css",
+    ".js": "text/javascript",
+    ".svg": "image/svg+xml",
+}
+
+
+def serve(bench: Bench, port: int, announce: Callable[[str], None]) -> None:
+    """Serve on loopback until Ctrl-C. `announce` gets the address once it takes connections."""
+    token = secrets.token_urlsafe(18)
+    config = uvicorn.Config(
+        application(bench, token),
+        log_level="warning",
+        lifespan="off",
+        ws="none",
+        timeout_graceful_shutdown=1,
+    )
+    server = uvicorn.Server(config)
+    # A request that Ctrl-C cuts short is no fault, and needs no traceback.
+    logging.getLogger("uvicorn.error").addFilter(lambda _: not server.should_exit)
+    with _listen(port) as listener, suppress(KeyboardInterrupt):
+        announce(f"http://127.0.0.1:{listener.getsockname()[1]}/{token}/")
+        server.run([listener])
+
+
+def application(bench: Bench, token: str) -> Guard:
+    app = FastAPI(openapi_url=None)
+    app.state.bench = bench
+    app.include_router(paint_routes.router, prefix="/api")
+    app.include_router(review_routes.router, prefix="/api/review")
+    app.get("/")(lambda: _page("index.html"))
+    app.get("/{name}")(_page)
+    for kind in (DosselError, OSError, RequestValidationError):
+        app.add_exception_handler(kind, _refuse)
+    return Guard(app, token)
+
+
+def _listen(port: int) -> socket.socket:
+    try:
+        listener = socket.create_server(("127.0.0.1", port))
+    except (OSError, OverflowError) as error:
+        cause = os.strerror(error.errno or 0) if isinstance(error, OSError) else "No such port"
+        raise InputError(f"Cannot use port {port}: {cause}. Choose another --port.") from error
+    # Without this a small reply waits 40 ms for the acknowledgement of its headers.
+    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+    return listener
+
+
+def _page(name: str) -> Response:
+    for path in _PAGES.iterdir():
+        if path.name == name and path.suffix in _MEDIA_TYPES:
+            return Response(path.read_bytes(), media_type=_MEDIA_TYPES[path.suffix])
+    raise HTTPException(404)
+
+
+def _refuse(request: Request, error: Exception) -> Response:
+    if isinstance(error, RequestValidationError):
+        first = error.errors()[0]
+        return JSONResponse({"detail": f"{first['loc'][-1]!r}: {first['msg']}."}, 422)
+    detail = str(error).encode(errors="backslashreplace").decode()
+    return JSONResponse({"detail": detail}, 409 if isinstance(error, ConflictError) else 400)
