@@ -152,9 +152,16 @@ def _time(text: str, day_first: bool) -> str | None:
         return None
 
 
-def table_text(header: Sequence[str], rows: Iterable[Sequence[object]]) -> str:
-    """CSV in which no text can run as a formula. Pass numbers as numbers, and None for nothing."""
+def table_text(
+    header: Sequence[str], rows: Iterable[Sequence[object]], *, excel: bool = False
+) -> str:
+    """CSV in which no text can run as a formula. Pass numbers as numbers, and None for nothing.
+
+    `excel` adds the byte-order mark without which Excel garbles UTF-8. A program that reads plain
+    UTF-8 takes the mark for a part of the first heading, so tables for programs go without.
+    """
     stream = io.StringIO()
+    stream.write("\N{BYTE ORDER MARK}" if excel else "")
     writer = csv.writer(stream)
     writer.writerow(map(_guard, header))
     writer.writerows(map(_guard, row) for row in rows)

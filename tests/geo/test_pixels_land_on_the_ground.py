@@ -12,9 +12,12 @@ from PIL.ExifTags import Base
 from pyproj import Geod
 from scipy.spatial.transform import Rotation
 
-from dossel.geo.camera import Camera, read_camera
+from dossel.geo.antimeridian import cut_at_antimeridian
+from dossel.geo.camera import Camera, gimbal_camera
 from dossel.geo.coordinates import distance_m, dms, parse_degrees
-from dossel.geo.ground import Ground
+from dossel.geo.crs import utm
+from dossel.geo.ground import Correction, Ground
+from dossel.geo.tags import read_camera
 from tests.tagged import UTM_20S, tagged_photo
 
 EARTH = Geod(ellps="WGS84")
@@ -36,7 +39,7 @@ def scratch(tmp_path_factory):
 @settings(max_examples=120)
 @given(
     at=places,
-    angles=st.tuples(st.floats(-180, 180), st.floats(-98, -82), st.sampled_from([0, 180, -3])),
+    angles=st.tuples(st.floats(-180, 180), st.floats(-98, -82), st.sampled_from([0, 180, -3, 40])),
     height=st.floats(30, 600),
     marker=st.tuples(st.floats(0, 360), st.floats(0, 0.3)),
     orientation=st.integers(1, 8),
@@ -83,8 +86,8 @@ def test_a_wing_that_banks_right_looks_left():
 @pytest.mark.parametrize(
     ("change", "basis", "bounded"),
     [
-        ({"pitch": -45}, "oblique", False),
-        ({"roll": 30}, "oblique", False),
+        ({"pitch": -45, "height": None}, "oblique", False),
+        ({"pitch": 40}, "oblique", False),
         ({"height": None}, "camera", False),
         ({"focal": None}, "camera", False),
         ({"yaw": None}, "camera", True),
@@ -159,3 +162,71 @@ def test_seconds_round_up_into_the_next_minute():
 def test_what_is_shown_reads_back(at):
     read = tuple(map(parse_degrees, dms(*at).split(), ("latitude", "longitude"), strict=False))
     assert metres(read, at) < 2.5
+
+
+GRID = np.stack(np.meshgrid(np.linspace(0, 320, 5), np.linspace(0, 240, 5)), -1)
+
+
+@given(st.tuples(st.floats(-180, 180), st.floats(-90, -10), st.floats(-30, 30)))
+def test_a_tilted_photo_is_projected_as_a_pinhole_sees_it(angles):
+    ground = Ground.of_photo(CAMERA.updated(gimbal_camera(*angles)), SHAPE)
+    pixels = GRID.reshape(-1, 2)
+    rays = np.column_stack([np.full(25, FOCAL), pixels - (160, 120)])
+    north, east, down = Rotation.from_euler("ZYX", angles, degrees=True).apply(rays).T
+    for at, pixel in enumerate(pixels):
+        place, level = ground.locate(*pixel), math.hypot(north[at], east[at])
+        if level < 9.9 * down[at]:
+            bearing = math.degrees(math.atan2(east[at], north[at]))
+            truth = EARTH.fwd(-62.5, -5.5, bearing, 100 * level / down[at])[1::-1]
+            assert metres(place.position, truth) < 0.1
+        elif level > 10.1 * down[at]:
+            assert (place.located, place.uncertainty_m) == (False, None)
+
+
+@pytest.mark.parametrize("correction", [None, Correction(3, -4, 7, 1.1, 1.5)])
+@pytest.mark.parametrize(
+    "ground",
+    [
+        Ground.of_photo(replace(CAMERA, yaw=33, pitch=-50, roll=4, orientation=6), SHAPE),
+        Ground.of_photo(replace(CAMERA, longitude=180, height=None, focal=None), SHAPE, 0.4),
+        Ground.of_mosaic(UTM_20S, "EPSG:32720", SHAPE),
+    ],
+)
+def test_positions_go_back_to_their_pixels_and_agree_with_the_local_scale(ground, correction):
+    ground = replace(ground, correction=correction)
+    assert ground.pixels(ground.positions(GRID)) == pytest.approx(GRID, abs=1e-3)
+    square = np.array(ground.outline([(99, 39), (99, 41), (101, 41), (101, 39)]))
+    area = EARTH.polygon_area_perimeter(*square.T[::-1])[0]
+    assert ground.resolution_at(100, 40) == pytest.approx(math.sqrt(area) / 2, rel=2e-3)
+    assert Ground.restore(json.loads(json.dumps(ground.state))) == ground
+
+
+def test_matched_pixels_correct_a_frame_even_one_with_no_yaw():
+    truth = Ground.of_photo(replace(CAMERA, latitude=-5.5001, yaw=70, height=85), SHAPE)
+    ground = Ground.of_photo(replace(CAMERA, yaw=None), SHAPE)
+    fitted = ground.fitted(GRID[:2, :2], truth.positions(GRID[:2, :2]), 2)
+    place = fitted.locate(320, 240)
+    assert metres(place.position, truth.locate(320, 240).position) < 0.01
+    assert (place.uncertainty_m, fitted.correction.turn) == pytest.approx((2, 70), abs=1e-3)
+
+
+def test_a_view_of_the_horizon_has_a_footprint_short_of_it_and_uncertainty_that_grows():
+    ground = Ground.of_photo(replace(CAMERA, pitch=-10), SHAPE)
+    assert 990 < max(metres(CAMERA.position, corner) for corner in ground.footprint) < 1001
+    assert shapely.LinearRing(np.fliplr(ground.footprint)).is_ccw
+    column = [(160, y) for y in (240, 180, 130, 110)]
+    truth = Ground.of_photo(replace(CAMERA, pitch=-11.9), SHAPE)
+    errors = list(map(metres, ground.outline(column), truth.outline(column)))
+    assert (np.diff(ground.uncertainties(column)) > 0).all()
+    assert (ground.uncertainties(column) > errors).all()
+
+
+@pytest.mark.parametrize("east", [-179.5, 180.5])
+def test_a_footprint_across_the_antimeridian_is_cut_in_two(east):
+    parts = cut_at_antimeridian(shapely.Polygon([(179, 0), (179, 1), (east, 1), (east, 0)])).geoms
+    assert sorted(part.bounds for part in parts) == [(-180, 0, -179.5, 1), (179, 0, 180, 1)]
+    assert all(part.exterior.is_ccw for part in parts)
+
+
+def test_utm_coordinates_name_their_zone_and_datum():
+    assert str(utm(-5.8214, -61.9372)) == "617664 m E, 9356428 m N, UTM zone 20 South, WGS 84"

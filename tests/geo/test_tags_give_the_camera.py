@@ -7,8 +7,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from PIL.ExifTags import GPS, Base
 
-from dossel.geo.camera import Camera, read_camera
+from dossel.geo.camera import Camera
 from dossel.geo.ground import Ground
+from dossel.geo.tags import read_camera
 from dossel.geo.xmp import MAX_XMP_BYTES, read_xmp
 from tests.tagged import NADIR, gps_tags, tagged_photo, xmp_packet
 

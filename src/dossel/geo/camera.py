@@ -1,13 +1,16 @@
 """Where a camera was and how it pointed, as far as that is known."""
 
 import math
-from dataclasses import dataclass, fields, replace
+from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 from dossel.geo.coordinates import LatLon
 
 MAX_TILT = 15.0
 """Degrees from straight down, past which a view is oblique and has no one scale."""
+MAX_RANGE = 10.0
+"""Heights from the camera, past which a ray grazes the ground too flatly to be followed."""
 GPS_ERROR_M = 5.0
 
 
@@ -37,6 +40,12 @@ class Camera:
     """The focal length in pixels."""
     orientation: int | None = None
     """The EXIF code that turns the sensor's pixels upright."""
+    yaw_error: float | None = None
+    """Degrees, where the yaw's sources disagree by more than is usual for them."""
+    tilt_error: float | None = None
+    """Degrees, where no gimbal holds the camera steady."""
+    cause: str | None = None
+    """Why there is no position, as a sentence."""
 
     @property
     def position(self) -> LatLon | None:
@@ -47,32 +56,49 @@ class Camera:
     @property
     def tilt(self) -> float | None:
         """Degrees from straight down."""
-        return None if self.pitch is None else math.hypot(self.pitch + 90, self.roll or 0)
+        if self.pitch is None:
+            return None
+        nose, roll = math.radians(self.pitch + 90), math.radians(self.roll or 0)
+        return math.degrees(math.acos(math.cos(nose) * math.cos(roll)))
 
     @property
     def oblique(self) -> bool:
         return (self.tilt or 0) > MAX_TILT
 
     @property
+    def stretch(self) -> float | None:
+        """How much coarser the middle of the view is than a view straight down."""
+        down = math.cos(math.radians(self.tilt or 0)) if self.oblique else 1
+        return float(down**-1.5) if down > 1 / MAX_RANGE else None
+
+    @property
     def resolution(self) -> float | None:
-        """Metres per pixel under the camera."""
-        if self.height and self.focal and not self.oblique:
-            return self.height / self.focal
+        """Metres per pixel in the middle of the view."""
+        if self.height and self.focal and self.stretch:
+            return self.height / self.focal * self.stretch
         return None
+
+    @property
+    def state(self) -> dict[str, Any]:
+        """What is known, for JSON. `Camera(**state)` brings it back."""
+        return {name: value for name, value in vars(self).items() if value is not None}
 
     def updated(self, other: Camera) -> Camera:
         """This camera, with whatever `other` knows put in its place."""
-        known = {field.name: getattr(other, field.name) for field in fields(other)}
-        return replace(self, **{name: value for name, value in known.items() if value is not None})
+        return Camera(**vars(self) | other.state)
 
 
 def gimbal_camera(yaw: float | None, pitch: float | None, roll: float | None) -> Camera:
     """A camera from a gimbal's angles. Its roll is about the lens, so it turns a downward view."""
-    if roll and yaw is not None:
-        yaw += roll
     if roll and pitch is not None:
-        tilt, turn = pitch + 90, math.radians(roll)
-        pitch, roll = tilt * math.cos(turn) - 90, tilt * math.sin(turn)
+        # The same pose as a yaw, then a pitch, then a swing to the left, as an aircraft turns.
+        tilt, turn = math.radians(pitch + 90), math.radians(roll)
+        swing = math.atan2(math.sin(turn), math.cos(turn) * math.cos(tilt))
+        pitch = math.degrees(math.asin(math.sin(tilt) * math.cos(turn))) - 90
+        roll = math.degrees(math.atan2(math.sin(tilt) * math.sin(turn), math.cos(tilt)))
+        yaw = None if yaw is None else yaw + math.degrees(swing)
+    elif roll and yaw is not None:
+        yaw += roll
     if yaw is None:
         return Camera(pitch=pitch, roll=roll)
     return Camera(yaw=yaw % 360, yaw_source="gimbal", pitch=pitch, roll=roll)
@@ -87,6 +113,6 @@ def flying_height(metres: float | None, source: str) -> Camera:
 
 def read_camera(path: Path) -> Camera:
     """What a photo's EXIF and XMP tags say. A file with none, or with broken ones, says nothing."""
-    from dossel.geo.tags import camera_from_tags
+    from dossel.geo.tags import read_camera
 
-    return camera_from_tags(path)
+    return read_camera(path)

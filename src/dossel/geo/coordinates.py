@@ -3,7 +3,11 @@
 import math
 import re
 
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
 LatLon = tuple[float, float]
+Floats = NDArray[np.float64]
 
 _RADIUS = 6_378_137.0
 _ECCENTRICITY_SQUARED = 0.00669437999014
@@ -22,13 +26,27 @@ def is_fix(latitude: float, longitude: float) -> bool:
 def moved(start: LatLon, east: float, north: float) -> LatLon:
     """The place so many metres from `start`. Good to centimetres across a frame."""
     along, across = _metres_per_degree(start[0])
-    return start[0] + north / along, _wrapped(start[1] + east / across)
+    return start[0] + north / along, math.remainder(start[1] + east / across, 360)
 
 
 def offset_m(start: LatLon, end: LatLon) -> tuple[float, float]:
     """Metres east and north from `start` to `end`. Good to 0.1% across a flight."""
     along, across = _metres_per_degree((start[0] + end[0]) / 2)
-    return _wrapped(end[1] - start[1]) * across, (end[0] - start[0]) * along
+    return math.remainder(end[1] - start[1], 360) * across, (end[0] - start[0]) * along
+
+
+def offsets_m(origin: LatLon, positions: ArrayLike) -> Floats:
+    """(..., 2) metres east and north of `origin`, on a flat map that is true to scale there."""
+    along, across = _metres_per_degree(origin[0])
+    north, east = np.moveaxis(np.subtract(positions, origin), -1, 0)
+    return np.stack([wrapped(east) * across, north * along], -1)
+
+
+def positions_at(origin: LatLon, offsets: ArrayLike) -> Floats:
+    """The inverse of `offsets_m`."""
+    along, across = _metres_per_degree(origin[0])
+    east, north = np.moveaxis(np.asarray(offsets, float), -1, 0)
+    return np.stack([origin[0] + north / along, wrapped(origin[1] + east / across)], -1)
 
 
 def distance_m(start: LatLon, end: LatLon) -> float:
@@ -42,8 +60,9 @@ def _metres_per_degree(latitude: float) -> tuple[float, float]:
     return normal * (1 - _ECCENTRICITY_SQUARED) / squash, normal * math.cos(math.radians(latitude))
 
 
-def _wrapped(longitude: float) -> float:
-    return math.remainder(longitude, 360)
+def wrapped(degrees: Floats) -> Floats:
+    """Between -180 and 180."""
+    return np.asarray(degrees - 360 * np.round(degrees / 360))
 
 
 def dms(latitude: float, longitude: float) -> str:

@@ -11,9 +11,10 @@ from pathlib import Path
 from dossel.errors import InputError
 from dossel.files import StrPath
 from dossel.frame_names import FrameNames
-from dossel.geo.camera import Camera, flying_height, read_camera
+from dossel.geo.camera import Camera, flying_height
 from dossel.geo.logs import read_gpx, read_log
 from dossel.geo.srt import parse_srt
+from dossel.geo.tags import read_camera
 from dossel.geo.timeline import Timeline
 from dossel.tables import read_text
 
@@ -33,14 +34,17 @@ class Positions:
     def read(
         cls,
         frames: list[Source],
-        log: StrPath | None = None,
+        log: StrPath | Mapping[str, Camera] | None = None,
         *,
         clock_offset: str | float | None = None,
         height: float | None = None,
+        crs: str | None = None,
     ) -> Positions:
         """Match a log to the flight's frames, and warn of those that it leaves out."""
         if height is not None and flying_height(height, "given").height is None:
             raise InputError(f"--height is in metres and must be 1 or more, not {height}.")
+        if isinstance(log, Mapping):
+            return cls(log, height)
         if log is not None and Path(log).suffix.lower() == ".gpx":
             return cls(_by_time(frames, Path(log), _parse_offset(clock_offset)), height)
         if clock_offset is not None:
@@ -55,6 +59,15 @@ class Positions:
                 logged
             )
         return camera.updated(flying_height(self.height, "given")) if self.height else camera
+
+    def fingerprint(self, name: str, path: Path, seconds: float | None = None) -> str:
+        """Changes when the camera would, though the frame's file has not. Empty for tags alone."""
+        said = self.logged.get(name, Camera()).state | (
+            {"given": self.height} if self.height else {}
+        )
+        if seconds is not None:
+            said = _own_camera(path, seconds).state | said
+        return repr(said) if said else ""
 
 
 def _own_camera(path: Path, seconds: float | None) -> Camera:

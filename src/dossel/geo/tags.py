@@ -24,7 +24,8 @@ Tags = Mapping[Any, Any]
 warnings.filterwarnings("ignore", category=UserWarning, module="PIL.TiffImagePlugin")
 
 
-def camera_from_tags(path: Path) -> Camera:
+def read_camera(path: Path) -> Camera:
+    """What a photo's EXIF and XMP tags say. A file with none, or with broken ones, says nothing."""
     try:
         with Path(path).open("rb") as file:
             size, main, packet = _header(file)
