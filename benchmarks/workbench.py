@@ -18,7 +18,7 @@ from dossel.classes import BUILT_IN
 from dossel.labels.masks import index_png
 from dossel.synthetic import draw_flight
 from tests.chromium import chromium
-from tests.workbench import launched
+from tests.served import launched
 
 # Each starts a clock at an input event, and stops it at the first frame drawn once `done` holds.
 _STOPWATCH = """([event, done]) => {

@@ -6,7 +6,7 @@ from tempfile import TemporaryDirectory
 from dossel.files import write_file
 from dossel.synthetic import draw_flight
 from tests.chromium import chromium
-from tests.workbench import drag, launched, press, settled
+from tests.served import drag, launched, press, settled
 
 PICTURE = Path(__file__).parents[1] / "docs" / "images" / "workbench.jpg"
 SANDBANK = 20

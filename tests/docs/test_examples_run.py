@@ -23,7 +23,7 @@ from dossel.synthetic import draw_flight
 from dossel.workbench.server import application
 from tests.docs.pages import COMMANDS, DOCS, blocks, calls, options
 from tests.rasters import EAST, NORTH, UTM, save, save_geotiff
-from tests.workbench import TOKEN, Page, line
+from tests.served import TOKEN, Page, line
 
 FARM = 1
 

@@ -13,7 +13,7 @@ from dossel.labels.masks import index_png, read_index_png
 from dossel.teaching.pairing import read_examples
 from tests.flights import canopy, save
 from tests.rasters import save_geotiff, texture
-from tests.workbench import line, opened
+from tests.served import line, opened
 
 BAR = line((20, 50), (120, 50))
 DOT = line((200, 150))

@@ -6,7 +6,7 @@ from dossel.model.file import load_model
 from dossel.model.mapping import map_image
 from dossel.synthetic import draw_frame
 from tests.flights import canopy, flight, save
-from tests.workbench import line, opened
+from tests.served import line, opened
 
 POND = np.s_[60:140, 60:200]
 ACROSS = line((80, 100), (180, 100))

@@ -10,7 +10,7 @@ from dossel.labels.masks import read_index_png
 from dossel.runs.store import Run
 from dossel.synthetic import draw_flight
 from tests.chromium import chromium
-from tests.workbench import drag, launched, on_screen, press, settled
+from tests.served import drag, launched, on_screen, press, settled
 
 MARKUP = "<img src=x onerror=alert(1)>"
 PATIENCE = 180_000

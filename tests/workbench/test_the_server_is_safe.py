@@ -15,7 +15,7 @@ from dossel.workbench.guard import MAX_REQUEST_BYTES
 from dossel.workbench.requests import MAX_POINTS
 from tests.flights import canopy, save
 from tests.rasters import JUNK
-from tests.workbench import TOKEN, launched, line, opened
+from tests.served import TOKEN, launched, line, opened
 
 PAGES = Path(dossel.web.__file__).with_name("pages")
 ROOT = "http://127.0.0.1:8000"

@@ -14,7 +14,7 @@ from dossel.labels.masks import read_index_png
 from dossel.runs.store import Run
 from dossel.workbench.spot_check import estimate_missed
 from tests.flights import by_colour, flight
-from tests.workbench import Page, launched, line, opened
+from tests.served import Page, launched, line, opened
 
 
 @pytest.fixture
