@@ -10,6 +10,7 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 from dossel.labels.masks import index_png, read_index_png
+from dossel.labels.painted_shapes import shrunk
 from dossel.teaching.pairing import read_examples
 from tests.flights import canopy, save
 from tests.rasters import save_geotiff, texture
@@ -82,8 +83,49 @@ def test_a_moved_folder_keeps_its_labels_and_classes(folder):
         page.post("classes", name="  Garimpo <b>  ")
         page.paint(5, BAR)
     with opened(folder.rename(folder.with_name("moved"))) as page:
-        assert page.labels()[50, 70] == 4
-        assert [entry["name"] for entry in page.get("classes")][3:] == ["Garimpo <b>"]
+        assert page.labels()[50, 70] == 5
+        assert [entry["name"] for entry in page.get("classes")][3:] == ["unused", "Garimpo <b>"]
+
+
+def test_classes_keep_their_keys_and_colours_through_a_restart(folder):
+    with opened(folder) as page:
+        for name in ("sand", "unpainted", "mine"):
+            page.post("classes", name=name)
+        page.paint(6, BAR, frame=0)
+        page.paint(4, BAR, frame=2)
+        classes = page.get("classes")
+    with opened(folder) as page:
+        assert page.get("classes") == classes
+        assert [page.labels(frame)[50, 70] for frame in (0, 2)] == [6, 4]
+
+
+@pytest.mark.parametrize("damage", [b"", b"\xff", b"{}", b'["a", "A"]', b"[1]"])
+def test_a_damaged_list_of_classes_loses_no_stroke(folder, damage):
+    with opened(folder) as page:
+        page.post("classes", name="sand")
+        page.paint(4, BAR)
+    (folder / ".dossel-classes").write_bytes(damage)
+    with opened(folder) as page:
+        assert (page.labels()[50, 70], page.get("classes")[3]["name"]) == (4, "sand")
+
+
+@pytest.mark.parametrize(("into", "becomes"), [(0, 0), (2, 2), (5, 4)])
+def test_a_class_is_deleted_or_merged_in_every_file(folder, into, becomes):
+    with opened(folder) as page:
+        for name in ("sand", "beach"):
+            page.post("classes", name=name)
+        for label, shape, frame in [(4, BAR, 0), (4, BAR, 2), (5, DOT, 2)]:
+            page.paint(label, shape, frame)
+        assert page.post("classes/1/remove", was="vegetation").status_code == 400
+        assert page.post("classes/4/remove", was="beach").status_code == 409
+        assert page.post("classes/4/remove", was="sand", into=into).is_success
+        stale = {"label": 4, "name": "sand", "shape": DOT, "seen": page.seen()}
+        assert page.post("frames/0/paint", **stale).status_code == 409
+        assert page.labels(2)[150, 200] == 4
+    with opened(folder) as page:
+        assert [page.labels(frame)[50, 70] for frame in (0, 2)] == [becomes] * 2
+        assert [entry["name"] for entry in page.get("classes")][3:] == ["beach"]
+    assert "sand" in read_index_png(folder / "00.labels.png.bak").names
 
 
 def test_a_rename_reaches_every_file(folder):
@@ -235,6 +277,28 @@ def test_a_large_photo_is_labelled_at_its_full_size(tmp_path):
         page.paint(2, line((2700, 2000)))
         assert page.map().shape == (1050, 1400)
     assert read_index_png(tmp_path / "a.labels.png").indexes[2000, 2700] == 2
+
+
+@given(st.integers(2, 8), st.integers(8, 100), st.integers(0, 1), st.booleans())
+def test_a_thin_stroke_outlives_shrinking_on_any_ground(factor, row, ground, turned):
+    labels = np.full((120, 120), ground, np.uint8)
+    labels[row] = 3
+    small = shrunk(labels.T.copy() if turned else labels, (120 // factor,) * 2)
+    widths = (small == 3).sum(int(turned))
+    assert 1 <= widths.min() <= widths.max() <= 2
+
+
+def test_a_thin_stroke_on_a_large_photo_shows_at_any_zoom(tmp_path):
+    save(tmp_path / "a.jpg", texture(2100, 2800))
+    part = "left=1024&top=1024&width=256&height=256"
+    with opened(tmp_path) as page:
+        for y in (1100.5, 1201.5):
+            page.paint(3, line((1030, y), (1130, y), radius=0.5))
+        assert page.labels()[[550, 600], 520:560].all()
+        assert np.flatnonzero(page.raster(f"labels?{part}")[0][:, 50]).tolist() == [76, 177]
+        sent = page.client.get(f"api/frames/0/picture?{part}").content
+    detail = cv2.imdecode(np.frombuffer(sent, np.uint8), cv2.IMREAD_COLOR)
+    assert cv2.PSNR(detail, cv2.imread(str(tmp_path / "a.jpg"))[1024:1280, 1024:1280]) > 30
 
 
 def test_a_stroke_across_a_mosaics_sheets_is_one_step_and_trains(tmp_path):

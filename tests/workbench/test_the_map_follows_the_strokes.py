@@ -1,3 +1,5 @@
+import json
+
 import numpy as np
 import pytest
 
@@ -6,6 +8,7 @@ from dossel.model.file import load_model
 from dossel.model.mapping import map_image
 from dossel.synthetic import draw_frame
 from tests.flights import canopy, flight, save
+from tests.rasters import save_geotiff
 from tests.served import line, opened
 
 POND = np.s_[60:140, 60:200]
@@ -58,12 +61,14 @@ def test_the_saved_model_learns_the_stroke_and_keeps_what_it_knew(ponds):
     assert (maps[1] == river).mean() > 0.9
 
 
-def test_a_cancelled_survey_is_not_offered_for_review(tmp_path):
+def test_a_cancelled_survey_leaves_no_run(tmp_path):
     with opened(flight(tmp_path / "flight", frames=60)) as page:
         page.post("job", survey=True, fast=True)
+        while not (job := page.get("job"))["done"]:
+            assert job["state"] == "running"
         page.post("job/cancel")
         assert page.finished()["state"] == "cancelled"
-        assert page.get("review/queue") is None
+    assert not list((tmp_path / "flight").glob("dossel-*"))
 
 
 def test_a_job_that_cannot_start_says_why(folder, offline):
@@ -99,3 +104,31 @@ def test_the_region_tool_finds_the_stroked_object(ponds, offline):
         regions = ask("regions", count=2)
         assert ((regions == regions[100, 100]) == pond).mean() > 0.98
         assert (ask("cutout") == pond).mean() > 0.98
+
+
+def test_a_river_is_cut_out_across_a_mosaics_sheets(tmp_path, offline):
+    pixels = np.tile(draw_frame(0, shape=(400, 800))[0], (2, 4, 1))
+    river = np.zeros(pixels.shape[:2], bool)
+    river[300:400] = True
+    pixels[river] = (150, 125, 95)
+    save_geotiff(tmp_path / "ortho.tif", pixels)
+    with opened(tmp_path) as page:
+        strokes = [{"label": 1, "shape": line((100, 350), (500, 350), radius=10)}]
+        reply = page.post("frames/0/sheets/0/cutout", strokes=strokes).raise_for_status()
+        about, mask = (
+            json.loads(reply.headers["Dossel-Raster"]),
+            np.frombuffer(reply.content, "<u2"),
+        )
+        runs = np.diff([0, *np.flatnonzero(np.diff(mask, prepend=0)), len(mask)]).tolist()
+        page.paint(2, {"kind": "patch", "runs": runs} | about)
+        labelled = np.hstack([page.labels(sheet=sheet) for sheet in range(5)]) == 2
+    assert (labelled & river[:768]).sum() / (labelled | river[:768]).sum() > 0.9
+
+
+def test_a_mosaic_gets_several_suggestions_that_all_hold_ground(tmp_path):
+    pixels = np.zeros((1536, 2304, 3), np.uint8)
+    for seed, left in enumerate(range(0, 2304, 768)):
+        pixels[:800, left : left + 768] = draw_frame(seed, shape=(800, 768))[0].clip(1)
+    save_geotiff(tmp_path / "ortho.tif", pixels, nodata=0)
+    with opened(tmp_path) as page:
+        assert sorted(page.get("suggestions")) == [[0, 0], [0, 1], [0, 2]]

@@ -4,7 +4,7 @@ import errno
 import itertools
 import json
 import os
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -17,10 +17,11 @@ from dossel.errors import InputError, OutputError
 from dossel.files import digest, write_file
 from dossel.imagery.image import Image
 from dossel.imagery.scale import resize
-from dossel.labels.masks import IndexMask, index_png, read_index_png
+from dossel.labels.masks import CLASSES_KEY, IndexMask, index_png, read_index_png, stored_names
 
 FORMAT = 1
 SUFFIX = ".labels.png"
+CLASSES_FILE = ".dossel-classes"
 _KEY = "DOSSEL_PAINTED"
 _SIDE = 16
 
@@ -30,8 +31,8 @@ class UnusableLabelsError(InputError):
 
 
 @dataclass(frozen=True)
-class LabelFile:
-    """One picture's labels: `beside` it or, where that cannot be written, at `spare`."""
+class _KeptFile:
+    """A file `beside` the frames or, where that cannot be written, at `spare`."""
 
     beside: Path
     spare: Path
@@ -40,6 +41,36 @@ class LabelFile:
         """The later of the two, since a card may have been locked or unlocked in between."""
         present = [path for path in (self.beside, self.spare) if path.is_file()]
         return max(present, key=lambda path: path.stat().st_mtime_ns, default=None)
+
+    def _save(self, save: Callable[[Path], None]) -> None:
+        try:
+            save(self.beside)
+        except OutputError as error:
+            if getattr(error.__cause__, "errno", 0) not in (errno.EACCES, errno.EPERM, errno.EROFS):
+                raise
+            save(self.spare)
+        else:
+            # A card's clock may be coarse or wrong, and the old spare must not pass for the later.
+            if self.spare.is_file():
+                self.spare.replace(_free_name(self.spare))
+
+
+class ClassesFile(_KeptFile):
+    """The classes added in a folder, in order, so that each keeps its key and its colour."""
+
+    def read(self) -> tuple[str, ...]:
+        """Nothing, if it is damaged: the label files name every class that has a stroke."""
+        with suppress(OSError, ValueError, InputError):
+            if path := self.find():
+                return stored_names({CLASSES_KEY: path.read_text("utf-8")}) or ()
+        return ()
+
+    def write(self, names: Sequence[str]) -> None:
+        self._save(lambda path: write_file(path, json.dumps(list(names))))
+
+
+class LabelFile(_KeptFile):
+    """One picture's labels."""
 
     def saved_at(self) -> int:
         return path.stat().st_mtime_ns if (path := self.find()) else 0
@@ -75,16 +106,12 @@ class LabelFile:
                 write_file(_picture(path), _png(image))
             write_file(path, content)
 
-        try:
-            save(self.beside)
-        except OutputError as error:
-            if getattr(error.__cause__, "errno", 0) not in (errno.EACCES, errno.EPERM, errno.EROFS):
-                raise
-            save(self.spare)
-        else:
-            # A card's clock may be coarse or wrong, and the old spare must not pass for the later.
-            if self.spare.is_file():
-                self.spare.replace(_free_name(self.spare))
+        self._save(save)
+
+    def keep_copy(self) -> None:
+        """Leave a `.bak`, before a change that cannot be undone."""
+        if (found := self.find()) and os.access(found.parent, os.W_OK):
+            _keep_copy(found)
 
     def discard(self, *, is_view: bool) -> None:
         """Remove the file just written, unless that would bring an older one to light."""

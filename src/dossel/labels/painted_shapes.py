@@ -56,16 +56,43 @@ class Patch:
     runs: list[int]
 
     def touches(self, window: Window) -> bool:
-        return window == self.window
+        return min(window.overlap(self.window).shape) > 0
 
     def draw(self, labels: Bytes, window: Window, label: int) -> None:
         if sum(self.runs) != self.shape[0] * self.shape[1]:
             raise InputError("The region's runs do not add up to its size.")
         inside = np.repeat((np.arange(len(self.runs)) % 2).astype(np.uint8), self.runs)
-        labels[stretched(inside.reshape(self.shape), labels.shape) > 0] = label
+        common = window.overlap(self.window)
+        rows, columns = (
+            ((np.arange(span.start, span.stop) + 0.5) * side / length).astype(np.intp)
+            for span, side, length in zip(
+                common.within(self.window), self.shape, self.window.shape, strict=True
+            )
+        )
+        labels[common.within(window)][inside.reshape(self.shape)[rows][:, columns] > 0] = label
 
 
 def stretched(labels: Bytes, shape: tuple[int, ...]) -> Bytes:
     """Indexes at another size, with none invented between two."""
     resized = cv2.resize(labels, (shape[1], shape[0]), interpolation=cv2.INTER_NEAREST_EXACT)
     return np.asarray(resized, np.uint8)
+
+
+def shrunk(labels: Bytes, shape: tuple[int, ...]) -> Bytes:
+    """Indexes at a smaller size. A stroke thinner than the new pixels becomes one pixel wide."""
+    if labels.shape == shape:
+        return labels
+    small = stretched(labels, shape)
+    block = np.ones(-(-np.array(labels.shape) // shape) | 1, np.uint8)
+    for label in labels_in(labels):
+        mask = (labels == label).view(np.uint8)
+        wide = stretched(cv2.erode(mask, block).view(np.uint8), shape)
+        touched = stretched(cv2.dilate(mask, block).view(np.uint8), shape)
+        small[touched > cv2.dilate(wide, np.ones((5, 5), np.uint8))] = label
+    return small
+
+
+def labels_in(indexes: Bytes) -> list[int]:
+    """In order, without 0 and 255, which both mean unlabelled."""
+    counts = cv2.calcHist([indexes], [0], None, [256], [0, 256]).ravel()
+    return [label for label in range(1, 255) if counts[label]]

@@ -1,5 +1,6 @@
 """The frames that the workbench has open, cut into the sheets that one paints on."""
 
+import math
 import os
 from collections import defaultdict
 from collections.abc import Sequence
@@ -16,10 +17,10 @@ from dossel.imagery.folders import PAINTED_SUFFIX
 from dossel.imagery.frames import PHOTO_SUFFIXES, Frame, split_name
 from dossel.imagery.grid import Window
 from dossel.imagery.image import Image, Reading
-from dossel.imagery.loader import open_source, read_frame, read_thumbnail
+from dossel.imagery.loader import open_source, read_crop, read_frame, read_shape
 from dossel.imagery.mosaic import Mosaic
 from dossel.labels.matching import label_rank
-from dossel.labels.painted import SUFFIX, LabelFile, spare_folder
+from dossel.labels.painted import CLASSES_FILE, SUFFIX, ClassesFile, LabelFile, spare_folder
 
 SHEET_SIDE = 768
 _WHOLE_PIXELS, _WHOLE_WORKING_PIXELS = 25_000_000, 2_400_000
@@ -44,6 +45,8 @@ class Album:
         """With a `root`, a file that is a link to somewhere outside it is never read."""
         self.frames, self.resolution, self._reading, self._root = frames, resolution, reading, root
         self.spare = spare_folder(frames[0].path)
+        home = root or min({frame.path.parent for frame in frames}, key=lambda at: len(at.parts))
+        self.classes_file = ClassesFile(home / CLASSES_FILE, self.spare / CLASSES_FILE)
         self.sheets = lru_cache(maxsize=256)(self._cut)
         self._listing = cache(_list_by_stem)
 
@@ -72,8 +75,16 @@ class Album:
             return sheet.mosaic.read(sheet.window)
         return read_frame(sheet.frame, self._reading, self.resolution)
 
-    def picture(self, index: int, longest: int) -> bytes:
-        return jpeg(read_thumbnail(self.frame(index), longest))
+    def picture(self, index: int, longest: int, part: Window | None = None) -> bytes:
+        """The whole frame, or a `part` of its sheets in all the detail that the file has."""
+        box = 0.0, 0.0, math.inf, math.inf
+        if part:
+            frame, last = self.frame(index), self.sheets(index)[-1]
+            scale = (
+                last.mosaic.reduction if last.mosaic else read_shape(frame)[1] / last.window.width
+            )
+            box = part.left * scale, part.top * scale, part.right * scale, part.bottom * scale
+        return jpeg(read_crop(self.frame(index), box, longest))
 
     def other_labels(self, sheet: Sheet) -> Path | None:
         """The JSON or vector file that was beside a photo when the folder was opened."""

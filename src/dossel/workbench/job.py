@@ -11,7 +11,7 @@ from dossel.errors import DosselError
 _notices = logging.getLogger("dossel")
 
 
-class _Cancelled(BaseException):
+class Cancelled(BaseException):
     """Like Ctrl-C, it must pass through whatever carries on after one frame's failure."""
 
 
@@ -41,7 +41,7 @@ class Job(logging.Handler):
 
     def progress(self, stage: str, done: int, total: int) -> None:
         if self._cancelled:
-            raise _Cancelled
+            raise Cancelled
         self.status.done, self.status.total = done, total
 
     def cancel(self, wait: float = 0) -> None:
@@ -56,7 +56,7 @@ class Job(logging.Handler):
         try:
             work(self)
             self.status.state = "done"
-        except _Cancelled:
+        except Cancelled:
             self.status.state = "cancelled"
         except Exception as error:
             self.status.error, self.status.state = str(error) or type(error).__name__, "failed"

@@ -8,12 +8,25 @@ from fastapi import APIRouter, Depends, Request, Response
 from numpy.typing import NDArray
 
 from dossel.classes import class_colours
-from dossel.labels.painted_shapes import stretched
+from dossel.errors import InputError
+from dossel.imagery.grid import Window, reduced_shape
+from dossel.labels.painted_shapes import shrunk
 from dossel.merging.hierarchy import METRICS
 from dossel.networks.weights import weights_path
 from dossel.workbench.album import Sheet, jpeg
 from dossel.workbench.bench import Bench
-from dossel.workbench.requests import Edit, Line, Marks, Naming, Order, Travel
+from dossel.workbench.requests import (
+    Edit,
+    Line,
+    Marks,
+    Naming,
+    Order,
+    Place,
+    Removal,
+    Side,
+    Travel,
+    as_box,
+)
 
 _PICTURE_SIDE, _THUMBNAIL_SIDE = 2560, 160
 _SHEET = "/frames/{index}/sheets/{number}"
@@ -33,7 +46,14 @@ def _sheet(bench: TheBench, index: int, number: int) -> Sheet:
     return bench.album.sheet(index, number)
 
 
+def _part(
+    left: Place = 0, top: Place = 0, width: Side | None = None, height: Side | None = None
+) -> Window | None:
+    return Window(top, left, height, width) if width and height else None
+
+
 TheSheet = Annotated[Sheet, Depends(_sheet)]
+ThePart = Annotated[Window | None, Depends(_part)]
 
 
 @router.get("/session")
@@ -78,21 +98,29 @@ def rename_class(bench: TheBench, label: int, naming: Naming) -> list[dict[str, 
     return classes(bench)
 
 
+@router.post("/classes/{label}/remove")
+def remove_class(bench: TheBench, label: int, removal: Removal) -> list[dict[str, Any]]:
+    bench.painting.remove_class(label, removal.was, removal.into)
+    return classes(bench)
+
+
 @router.get("/frames/{index}")
 def layout(bench: TheBench, index: int) -> dict[str, Any]:
     windows = [sheet.window for sheet in bench.album.sheets(index)]
     return {
         "width": windows[-1].right,
         "height": windows[-1].bottom,
-        "sheets": [(window.left, window.top, window.width, window.height) for window in windows],
+        "sheets": [as_box(window) for window in windows],
         **_history(bench, index),
     }
 
 
 @router.get("/frames/{index}/{size}")
-def picture(bench: TheBench, index: int, size: Literal["picture", "thumbnail"]) -> Response:
+def picture(
+    bench: TheBench, index: int, size: Literal["picture", "thumbnail"], part: ThePart
+) -> Response:
     longest = _PICTURE_SIDE if size == "picture" else _THUMBNAIL_SIDE
-    return _jpeg(bench.album.picture(index, longest))
+    return _jpeg(bench.album.picture(index, longest, part))
 
 
 @router.post("/frames/{index}/paint")
@@ -103,7 +131,7 @@ def paint(bench: TheBench, index: int, edit: Edit) -> dict[str, Any]:
         if isinstance(sent, Line)
         else sent.patch(bench.album.sheet(index, sent.sheet).window)
     )
-    changed = bench.painting.paint(index, shape, edit.label, edit.seen)
+    changed = bench.painting.paint(index, shape, edit.label, edit.seen, edit.name)
     return {"changed": changed, **_history(bench, index)}
 
 
@@ -117,14 +145,17 @@ def travel(
 
 @router.get(f"{_SHEET}/picture")
 def sheet_picture(bench: TheBench, sheet: TheSheet) -> Response:
-    return _jpeg(jpeg(bench.preview.study(sheet).image.pixels))
+    return _jpeg(jpeg(bench.album.read(sheet).pixels))
 
 
 @router.get(f"{_SHEET}/labels")
-def sheet_labels(bench: TheBench, index: int, sheet: TheSheet) -> Response:
+def sheet_labels(bench: TheBench, index: int, sheet: TheSheet, part: ThePart) -> Response:
     labels = bench.painting.look_at(index, sheet)
-    step = -(-max(sheet.window.shape) // _PICTURE_SIDE)
-    shown = stretched(labels.indexes, tuple(-(-side // step) for side in sheet.window.shape))
+    wanted = (part or sheet.window).overlap(sheet.window)
+    if not min(wanted.shape):
+        raise InputError("That is no part of this sheet.")
+    step = -(-max(wanted.shape) // _PICTURE_SIDE)
+    shown = shrunk(labels.indexes[wanted.within(sheet.window)], reduced_shape(wanted.shape, step))
     path = sheet.file.find()
     spare = str(bench.album.spare) if path == sheet.file.spare else ""
     return _raster(bench, shown, revision=labels.revision, problem=labels.problem, spare=spare)
@@ -138,13 +169,15 @@ def sheet_map(bench: TheBench, sheet: TheSheet) -> Response:
 
 @router.post(f"{_SHEET}/regions")
 def regions(bench: TheBench, sheet: TheSheet, marks: Marks) -> Response:
-    cut = bench.outlining.regions(sheet, marks.drawn(), marks.metric, marks.order, marks.count)
-    return _raster(bench, cut.astype("<u2"))
+    options = marks.metric, marks.order, marks.count
+    cut, window = bench.outlining.regions(sheet, marks.drawn(), *options)
+    return _raster(bench, cut.astype("<u2"), box=as_box(window))
 
 
 @router.post(f"{_SHEET}/cutout")
 def cutout(bench: TheBench, sheet: TheSheet, marks: Marks) -> Response:
-    return _raster(bench, bench.outlining.cut_out(sheet, marks.drawn()).astype("<u2"))
+    mask, window = bench.outlining.cut_out(sheet, marks.drawn())
+    return _raster(bench, mask.astype("<u2"), box=as_box(window))
 
 
 @router.get("/job/plan")
@@ -189,7 +222,7 @@ def _jpeg(content: bytes) -> Response:
     )
 
 
-def _raster(bench: Bench, *planes: NDArray[Any], **about: str) -> Response:
+def _raster(bench: Bench, *planes: NDArray[Any], **about: object) -> Response:
     """Raw planes: on loopback that is quicker than any encoding, and no browser alters them."""
     height, width = planes[0].shape
     told = {"width": width, "height": height, "classes": len(bench.painting.classes), **about}

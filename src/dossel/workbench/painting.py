@@ -13,12 +13,12 @@ import numpy as np
 
 from dossel.arrays import Bytes
 from dossel.classes import BUILT_IN, check_classes, class_key
-from dossel.errors import InputError
+from dossel.errors import DosselError, InputError
 from dossel.imagery.image import Image
 from dossel.labels.example import Example
 from dossel.labels.masks import IndexMask
 from dossel.labels.painted import UnusableLabelsError
-from dossel.labels.painted_shapes import Drawn, Patch, stretched
+from dossel.labels.painted_shapes import Drawn, Patch, labels_in, shrunk
 from dossel.labels.source import class_indexes, renumbering
 from dossel.teaching.pairing import read_labels
 from dossel.workbench.album import Album, Sheet
@@ -57,8 +57,11 @@ class Painting:
 
     def __init__(self, album: Album, classes: Sequence[str]) -> None:
         self._album, self._lock = album, threading.RLock()
-        self.classes = tuple(classes)
-        """The starting model's, then the user's. It only grows, so a class keeps its number."""
+        self._listed = album.classes_file.read()
+        known = class_indexes(classes)
+        added = [name for name in self._listed if class_key(name) not in known]
+        self.classes = check_classes([*classes, *added])
+        """The starting model's, then the user's."""
         self.fixed = len(classes)
         self.histories: dict[int, History] = defaultdict(History)
         self._scanning, self._scanned = threading.Lock(), False
@@ -101,11 +104,18 @@ class Painting:
         with self._lock:
             return index in self._painted.values()
 
-    def paint(self, index: int, shape: Drawn | Patch, label: int, seen: Seen) -> list[int]:
-        """Give `shape` a class, or erase it with 0. Returns the numbers of the sheets changed."""
-        if label > len(self.classes):
-            raise InputError(f"There is no class {label}.")
+    def paint(
+        self, index: int, shape: Drawn | Patch, label: int, seen: Seen, name: str | None = None
+    ) -> list[int]:
+        """Give `shape` a class, or erase it with 0. Returns the numbers of the sheets changed.
+
+        `name` is what the page takes that class to be, since another tab may have removed one.
+        """
         with self._lock:
+            if name and self.classes[label - 1 : label] != (name,):
+                raise ConflictError("The classes were changed elsewhere.")
+            if label > len(self.classes):
+                raise InputError(f"There is no class {label}.")
             step = _Step({}, {})
             for number, sheet in enumerate(self._album.sheets(index)):
                 if shape.touches(sheet.window):
@@ -114,7 +124,7 @@ class Painting:
                     if not np.array_equal(before, after):
                         step.before[number], step.after[number] = _pack(before), _pack(after)
             if step.after:
-                self._restore(index, step.after)
+                self._restore(index, step.after, step.before)
                 self.histories[index].done.append(step)
                 self.histories[index].undone.clear()
             return list(step.after)
@@ -133,39 +143,67 @@ class Painting:
                 if _pack(self._as_seen(sheet, seen.get(number, sheet.file.revision()))) != packed:
                     del self.histories[index]
                     raise ConflictError("These labels were changed outside this workbench.")
-            self._restore(index, arriving)
+            self._restore(index, arriving, leaving)
             target.append(source.pop())
             return list(arriving)
 
     def add_class(self, name: str) -> None:
         with self._lock:
-            self.classes = check_classes([*self.classes, _tidy(name)])
+            self._set_classes(check_classes([*self.classes, _tidy(name)]))
 
     def rename_class(self, label: int, name: str, was: str) -> None:
         """Rename one of the user's classes, in every label file that uses it."""
         painted = self.painted()
         with self._lock:
-            if not self.fixed < label <= len(self.classes):
-                raise InputError("Only a class that you added can be renamed.")
-            if self.classes[label - 1] != was:
-                raise ConflictError(f"That class is now called {self.classes[label - 1]!r}.")
-            sheets = [sheet for sheet in painted if label in self.labels(sheet).indexes]
+            sheets = self._using(label, was, painted)
             renamed = check_classes(
                 [*self.classes[: label - 1], _tidy(name), *self.classes[label:]]
             )
             for sheet in sheets:
                 self._write(sheet, self.labels(sheet).indexes, renamed)
-            self.classes = renamed
+            self._set_classes(renamed)
+
+    def remove_class(self, label: int, was: str, into: int) -> None:
+        """Remove one of the user's classes. Its strokes go to the class `into`; 0 erases them."""
+        painted = self.painted()
+        with self._lock:
+            sheets = self._using(label, was, painted)
+            if into == label or into > len(self.classes):
+                raise InputError("Choose another class to take its strokes.")
+            # The steps hold the classes' old numbers.
+            self.histories.clear()
+            for sheet in sheets:
+                indexes = self.labels(sheet).indexes.copy()
+                indexes[indexes == label] = into
+                sheet.file.keep_copy()
+                self._write(sheet, indexes, self.classes)
+                self._note(painted[sheet], sheet, indexes)
+            self._set_classes(self.classes[: label - 1] + self.classes[label:])
+            self._decoded.cache_clear()
 
     def classes_in_use(self, sheets: Iterable[Sheet]) -> tuple[str, ...]:
         """The starting model's classes, and those added that have a pixel on these sheets."""
-        used = {label for sheet in sheets for label in _labels_in(self.labels(sheet).indexes)}
+        used = {label for sheet in sheets for label in labels_in(self.labels(sheet).indexes)}
         return self._in_use(self.classes, used)
 
     def example(self, sheet: Sheet) -> Example:
         image = self._album.read(sheet)
-        labels = stretched(self.labels(sheet).indexes, image.shape)
+        labels = shrunk(self.labels(sheet).indexes, image.shape)
         return Example(image, labels if image.valid is None else labels * image.valid)
+
+    def _using(self, label: int, was: str, sheets: Iterable[Sheet]) -> list[Sheet]:
+        if not self.fixed < label <= len(self.classes):
+            raise InputError("Only a class that you added can be renamed or removed.")
+        if self.classes[label - 1] != was:
+            raise ConflictError(f"That class is now called {self.classes[label - 1]!r}.")
+        return [sheet for sheet in sheets if label in self.labels(sheet).indexes]
+
+    def _set_classes(self, classes: tuple[str, ...]) -> None:
+        # A class that was added here stays listed once a saved model has it too.
+        listed = (*(n for n in self._listed if n in classes[: self.fixed]), *classes[self.fixed :])
+        if listed != self._listed:
+            self._album.classes_file.write(listed)
+        self.classes, self._listed = classes, listed
 
     def _as_seen(self, sheet: Sheet, revision: str | None) -> Bytes:
         labels = self.labels(sheet)
@@ -173,17 +211,28 @@ class Painting:
             raise ConflictError("This frame was painted elsewhere since the page loaded it.")
         return labels.indexes
 
-    def _restore(self, index: int, packed: Mapping[int, bytes]) -> None:
-        for number, content in packed.items():
+    def _restore(self, index: int, packed: Mapping[int, bytes], old: Mapping[int, bytes]) -> None:
+        """Write every sheet of an edit or, as far as the disk allows, none."""
+
+        def put(number: int, content: bytes) -> None:
             sheet = self._album.sheet(index, number)
             indexes = np.frombuffer(zlib.decompress(content), np.uint8).reshape(sheet.window.shape)
             self._write(sheet, indexes, self.classes)
             self._note(index, sheet, indexes)
 
+        self._set_classes(self.classes)
+        for done, number in enumerate(packed):
+            try:
+                put(number, packed[number])
+            except DosselError, OSError:
+                for written in list(packed)[:done]:
+                    put(written, old[written])
+                raise
+
     def _write(self, sheet: Sheet, indexes: Bytes, classes: Sequence[str]) -> None:
         self._album.check_inside(sheet.file.beside)
         # A file names only the added classes that it uses, so that a rename can leave it alone.
-        used = self._in_use(classes, _labels_in(indexes))
+        used = self._in_use(classes, labels_in(indexes))
         own = cv2.LUT(indexes, renumbering(classes, class_indexes(used)))
         sheet.file.write(np.asarray(own, np.uint8), used, self._image(sheet), is_view=sheet.is_view)
         if not indexes.any() and not self._album.other_labels(sheet):
@@ -207,7 +256,7 @@ class Painting:
         if mask is None:
             return SheetLabels(blank, revision)
         names = mask.names or self.classes[: self.fixed]
-        used = _labels_in(mask.indexes)
+        used = labels_in(mask.indexes)
         if used and used[-1] > len(names):
             return SheetLabels(blank, revision, f"Its index {used[-1]} has no class name.")
         known = class_indexes(self.classes)
@@ -227,12 +276,6 @@ class Painting:
             return read_labels(sheet.frame.path, other)
         except InputError as error:
             raise UnusableLabelsError(str(error)) from error
-
-
-def _labels_in(indexes: Bytes) -> list[int]:
-    """In order, without 0 and 255, which both mean unlabelled."""
-    counts = cv2.calcHist([indexes], [0], None, [256], [0, 256]).ravel()
-    return [label for label in range(1, 255) if counts[label]]
 
 
 def _pack(indexes: Bytes) -> bytes:

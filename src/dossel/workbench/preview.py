@@ -8,7 +8,7 @@ from functools import lru_cache
 import numpy as np
 
 from dossel.errors import InputError
-from dossel.labels.painted_shapes import stretched
+from dossel.labels.painted_shapes import shrunk
 from dossel.model.maps import ClassMap
 from dossel.model.model import Model
 from dossel.teaching.adaptation import pick_diverse
@@ -56,10 +56,13 @@ class Preview:
         correction, painted = self.correction(), set(self._painting.painted())
         places, doubts, descriptors = [], [], []
         for place in self._candidates():
+            if len(places) == _CANDIDATES:
+                break
             with suppress(InputError):
                 if (sheet := self._album.sheet(*place)) not in painted:
-                    study = Study.of(self._model, self._album.read(sheet))
-                    if study.map.classes.any():
+                    image = self._album.read(sheet)
+                    if image.valid is None or image.valid.mean() >= 0.5:
+                        study = Study.of(self._model, image)
                         doubts.append(doubt(study, correction))
                         places.append(place)
                         descriptors.append(study.levels.descriptor())
@@ -73,9 +76,9 @@ class Preview:
         for index in frames:
             with suppress(InputError):
                 numbers = self._random.permutation(len(self._album.sheets(index)))
-                places += [(index, int(number)) for number in numbers[: _CANDIDATES // len(frames)]]
-        return places
+                places += [(index, int(number)) for number in numbers[: 4 * _CANDIDATES]]
+        return [places[at] for at in self._random.permutation(len(places))]
 
     def _take_hints(self, sheet: Sheet) -> Hints:
         study = self.study(sheet)
-        return take_hints(study, stretched(self._painting.labels(sheet).indexes, study.image.shape))
+        return take_hints(study, shrunk(self._painting.labels(sheet).indexes, study.image.shape))

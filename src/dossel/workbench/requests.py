@@ -16,6 +16,18 @@ _LARGEST_PATCH_SIDE = 20_000
 Coordinate = Annotated[float, Field(ge=-_FARTHEST, le=_FARTHEST)]
 Side = Annotated[int, Field(ge=1, le=_LARGEST_PATCH_SIDE)]
 Label = Annotated[int, Field(ge=0, le=254)]
+Place = Annotated[int, Field(ge=0, le=_FARTHEST)]
+Box = tuple[Place, Place, Side, Side]
+"""Left, top, width and height."""
+
+
+def as_window(box: Box) -> Window:
+    left, top, width, height = box
+    return Window(top, left, height, width)
+
+
+def as_box(window: Window) -> Box:
+    return window.left, window.top, window.width, window.height
 
 
 class Line(BaseModel):
@@ -29,13 +41,17 @@ class Line(BaseModel):
 
 class Runs(BaseModel):
     kind: Literal["patch"]
-    sheet: int
+    sheet: int = 0
+    box: Box | None = None
+    """What it is stretched over, if that is not the sheet."""
     width: Side
     height: Side
     runs: list[Annotated[int, Field(ge=0)]]
 
     def patch(self, window: Window) -> Patch:
-        return Patch(window, (self.height, self.width), self.runs)
+        return Patch(
+            as_window(self.box) if self.box else window, (self.height, self.width), self.runs
+        )
 
 
 class Travel(BaseModel):
@@ -44,6 +60,7 @@ class Travel(BaseModel):
 
 class Edit(Travel):
     label: Label
+    name: str | None = None
     shape: Line | Runs = Field(discriminator="kind")
 
 
@@ -65,6 +82,11 @@ class Marks(BaseModel):
 class Naming(BaseModel):
     name: str
     was: str = ""
+
+
+class Removal(BaseModel):
+    was: str
+    into: Label = 0
 
 
 class Order(BaseModel):

@@ -2,6 +2,7 @@
 
 import itertools
 import os
+import shutil
 import tempfile
 from collections.abc import Sequence
 from contextlib import suppress
@@ -19,7 +20,7 @@ from dossel.runs.store import Run
 from dossel.teaching.training import fit_model
 from dossel.workbench.album import Album, Sheet
 from dossel.workbench.commands import survey_command
-from dossel.workbench.job import Job
+from dossel.workbench.job import Cancelled, Job
 from dossel.workbench.painting import Painting
 from dossel.workbench.resurvey import options_of
 from dossel.workflows.survey import Flight, survey
@@ -91,17 +92,22 @@ class Teaching:
     ) -> Path:
         job.status.phase = "surveying"
         job.progress("Starting", 0, 0)
-        with options_of(earlier, fast=fast) as kept:
-            survey(
-                self.inputs,
-                folder := self._new(_SURVEY),
-                model=model,
-                fast=fast,
-                watch=watch,
-                resolution=self.album.resolution,
-                progress=job.progress,
-                **kept,
-            )
+        folder = self._new(_SURVEY)
+        try:
+            with options_of(earlier, fast=fast) as kept:
+                survey(
+                    self.inputs,
+                    folder,
+                    model=model,
+                    fast=fast,
+                    watch=watch,
+                    resolution=self.album.resolution,
+                    progress=job.progress,
+                    **kept,
+                )
+        except Cancelled:
+            shutil.rmtree(folder, ignore_errors=True)
+            raise
         job.status.run = str(folder)
         return folder
 

@@ -1,4 +1,4 @@
-// The list of classes: choose one, add one, rename one.
+// The list of classes: choose one, add one, rename one, remove one.
 
 import { ask } from "./api.js";
 import { $, complain, element, icon, press } from "./dom.js";
@@ -7,6 +7,8 @@ import { className, say } from "./words.js";
 export class Classes {
   /** The chosen class, counted from 1 as in the label files. */
   chosen = 1;
+  /** Resolves once a name being saved is, with false if it was refused. */
+  named = true;
   #list = [];
 
   constructor(list, tell) {
@@ -28,9 +30,13 @@ export class Classes {
     return this.#list.map(({ colour }) => colour);
   }
 
-  /** Catch up if the server knows more classes, from a label file or another tab. */
+  get name() {
+    return this.#list[this.chosen - 1].name;
+  }
+
+  /** Catch up if the server knows other classes, from a label file or another tab. */
   async cover(count) {
-    if (count > this.#list.length) await this.refresh();
+    if (count !== this.#list.length) await this.refresh();
   }
 
   async refresh() {
@@ -45,6 +51,9 @@ export class Classes {
   }
 
   #show(list) {
+    const name = this.#list[this.chosen - 1]?.name;
+    // A removal moves the classes after it, and a rename moves none.
+    if (list.length < this.#list.length) this.chosen = list.findIndex((entry) => entry.name === name) + 1 || 1;
     this.#list = list;
     $("classes").replaceChildren(...list.map((entry, at) => this.#row(entry, at + 1)));
     press($("classes"), this.chosen);
@@ -54,7 +63,7 @@ export class Classes {
     const swatch = element("span", { className: "swatch" });
     swatch.style.background = colour;
     const rename = () =>
-      this.#askName(row, name, (to) => ask(`classes/${label}`, { name: to, was: name }).then(this.tell.renamed));
+      this.#askName(row, name, (to) => ask(`classes/${label}`, { name: to, was: name }).then((list) => this.#changed(list)));
     const row = element(
       "li",
       {},
@@ -66,8 +75,27 @@ export class Classes {
         label < 10 && element("kbd", {}, String(label)),
       ),
       !fixed && element("button", { className: "quiet rename", title: say("rename"), onclick: rename }, icon("pencil")),
+      !fixed && element("button", { className: "quiet remove", title: say("remove"), onclick: () => this.#askRemoval(label) }, icon("bin")),
     );
     return row;
+  }
+
+  #changed(list) {
+    this.#show(list);
+    this.tell.changed();
+  }
+
+  #askRemoval(label) {
+    const was = this.#list[label - 1].name;
+    const choices = [say("eraseThem"), ...this.#list.map(({ name }) => say("mergeInto", { name: className(name) }))];
+    $("remove-title").textContent = say("removeTitle", { name: was });
+    $("remove-into").replaceChildren(...choices.map((text, value) => element("option", { value }, text)).toSpliced(label, 1));
+    $("remove-confirm").onclick = async () => {
+      await this.tell.saved();
+      await ask(`classes/${label}/remove`, { was, into: Number($("remove-into").value) }).then((list) => this.#changed(list), complain);
+      $("remove-class").close();
+    };
+    $("remove-class").showModal();
   }
 
   #askName(row, name, save) {
@@ -78,7 +106,10 @@ export class Classes {
     };
     field.onblur = async () => {
       const typed = field.value.trim();
-      if (typed && typed !== name) await save(typed).catch(complain);
+      if (typed && typed !== name) this.named = save(typed).then(() => true, complain);
+      // A stroke begun under a name that is refused belongs to no class.
+      if (!(await this.named)) this.tell.refused();
+      this.named = true;
       await this.refresh().catch(complain);
     };
     row.replaceChildren(field);

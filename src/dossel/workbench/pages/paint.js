@@ -16,12 +16,15 @@ export class Easel {
   index = -1;
   #toolName = "brush";
   #saving = new Set();
+  #failed = false;
 
   constructor(session, go) {
     this.viewer = new Viewer($("canvas"), { draw: (context) => this.#draw(context), moved: () => this.#look() });
     this.classes = new Classes(session.classes, {
       chosen: () => this.use(["eraser", "hand"].includes(this.#toolName) ? "brush" : this.#toolName),
-      renamed: () => this.frame?.refresh(),
+      changed: () => this.frame?.refresh().catch(complain),
+      refused: () => this.tools[this.#toolName].cancel?.(),
+      saved: () => this.saved(),
     });
     this.list = new FrameList(session.frames, (index, sheet) => go(`paint/${index}`, { sheet }));
     this.tools = {
@@ -35,7 +38,7 @@ export class Easel {
     for (const id of ["opacity", "size", "show-map", "show-doubt", "show-strokes"]) $(id).oninput = () => this.redraw();
     const clicks = {
       undo: () => this.#undo(),
-      redo: () => this.#edit("redo"),
+      redo: () => this.#redo(),
       previous: () => this.list.step(-1),
       next: () => this.list.step(1),
       "zoom-in": () => this.viewer.zoom(1.5),
@@ -43,10 +46,12 @@ export class Easel {
       fit: () => this.viewer.fit(),
     };
     for (const [id, action] of Object.entries(clicks)) $(id).onclick = action;
+    // A name being typed is saved as its field loses the focus, which a finger or pen would not take.
+    $("canvas").addEventListener("pointerdown", () => document.activeElement.blur());
     addEventListener("keyup", ({ key }) => key === " " && (this.viewer.panning = false));
     addEventListener("beforeunload", (event) => this.#saving.size && event.preventDefault());
     this.use("brush");
-    this.#changed();
+    this.changed();
   }
 
   get scale() {
@@ -92,11 +97,15 @@ export class Easel {
     $("region-options").hidden = name !== "region";
     $("tool-name").textContent = say(`tool.${name}`);
     $("tool-help").textContent = name === "region" ? "" : say(`help.${name}`);
-    this.#changed();
+    this.changed();
   }
 
-  paint(details) {
-    this.#edit("paint", details);
+  /** A class whose name has just been typed may still be on its way. */
+  paint(shape, erases = false) {
+    this.#edit(async (frame) => {
+      if (erases) return frame.edit("paint", { shape, label: 0 });
+      return (await this.classes.named) && frame.edit("paint", { shape, label: this.label, name: this.classes.name });
+    });
   }
 
   /** Act on a key, and say whether it meant anything. */
@@ -106,7 +115,7 @@ export class Easel {
     const resize = (by) => ($("size").valueAsNumber += by);
     const actions =
       ctrlKey || metaKey
-        ? { z: () => (shiftKey ? this.#edit("redo") : this.#undo()), y: () => this.#edit("redo") }
+        ? { z: () => (shiftKey ? this.#redo() : this.#undo()), y: () => this.#redo() }
         : {
             arrowleft: () => this.list.step(-1),
             arrowright: () => this.list.step(1),
@@ -122,7 +131,7 @@ export class Easel {
             "]": () => resize(4),
             " ": () => (this.viewer.panning = true),
             enter: () => tool.accept?.(),
-            backspace: () => tool.stepBack?.(),
+            backspace: () => tool.canStepBack && this.#undo(),
             escape: () => this.#resetTool(),
             ...(letter in TOOL_KEYS && { [letter]: () => this.use(TOOL_KEYS[letter]) }),
             ...(/^[1-9]$/.test(key) && { [key]: () => this.classes.choose(Number(key)) }),
@@ -140,10 +149,10 @@ export class Easel {
     $("frame-name").textContent = this.list.names[index];
     $("frame-place").textContent = say("place", { at: index + 1, of: this.list.names.length });
     cover($("paint-cover"), "");
-    this.#changed();
+    this.changed();
     try {
       await this.saved();
-      const frame = await Frame.open(index, this.classes, () => this.#changed());
+      const frame = await Frame.open(index, this.classes, () => this.changed());
       if (index !== this.index) return;
       this.frame = frame;
       this.viewer.open(frame.width, frame.height);
@@ -152,7 +161,7 @@ export class Easel {
       this.frame = null;
       if (error.isLost) complain(error);
       cover($("paint-cover"), say("unreadable"), error.message);
-      this.#changed();
+      this.changed();
     }
   }
 
@@ -160,37 +169,43 @@ export class Easel {
     const tool = this.tools[this.#toolName];
     tool.cancel?.();
     tool.reset?.();
+    this.changed();
   }
 
   #undo() {
-    if (!this.tools[this.#toolName].stepBack?.()) this.#edit("undo");
+    if (!this.tools[this.#toolName].stepBack?.()) this.#edit((frame) => frame.edit("undo"));
+    this.changed();
   }
 
-  async #edit(action, details) {
+  #redo() {
+    this.#edit((frame) => frame.edit("redo"));
+  }
+
+  async #edit(send) {
     const { frame } = this;
     if (frame?.index !== this.index) return;
-    const saving = frame.edit(action, details);
+    const saving = send(frame);
     this.#saving.add(saving);
-    this.#changed();
-    await saving;
+    this.changed();
+    this.#failed = !(await saving);
     this.#saving.delete(saving);
     this.list.mark(frame.index, frame.labelled);
-    this.#changed();
+    this.changed();
   }
 
   #look() {
-    this.frame?.look(this.viewer.visible);
-    this.#changed();
+    this.frame?.look(this.viewer.visible, this.scale * devicePixelRatio);
+    this.changed();
   }
 
-  #changed() {
+  changed() {
     const { frame } = this;
     const ready = frame?.index === this.index;
     const loading = !ready && $("paint-cover").hidden;
-    const state = this.#saving.size ? "saving" : loading ? "loading" : frame?.mapping ? "mapping" : "saved";
+    const state = this.#saving.size ? "saving" : this.#failed ? "failed" : loading ? "loading" : frame?.mapping ? "mapping" : "saved";
     $("status").dataset.state = state;
     $("status").textContent = say(`status.${state}`);
-    $("undo").disabled = !frame?.canUndo;
+    $("undo").disabled = !frame?.canUndo && !this.tools[this.#toolName].canStepBack;
     $("redo").disabled = !frame?.canRedo;
     $("too-far").hidden = !frame?.tooFar;
     $("zoom").textContent = frame ? `${Math.round(this.scale * 100)}%` : "";

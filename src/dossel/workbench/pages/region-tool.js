@@ -3,7 +3,7 @@
 import { askRaster, coalesced } from "./api.js";
 import { $, complain, element, onChoice, press } from "./dom.js";
 import { outlineLayer, regionLayer } from "./layers.js";
-import { drawShape } from "./tools.js";
+import { drawShape, outline } from "./tools.js";
 import { distance } from "./viewer.js";
 import { say } from "./words.js";
 
@@ -24,8 +24,12 @@ function runsOf(values, region) {
 
 export class RegionTool {
   #strokes = [];
+  /** What Undo takes back, latest last: true for a guide stroke, false for a labelled region. */
+  #steps = [];
   #current = null;
   #sheet = -1;
+  #busy = false;
+  #accepting = false;
   #result = null;
   #lit = null;
   #mode = "regions";
@@ -72,10 +76,23 @@ export class RegionTool {
     if (clicked && this.#result && this.#mode === "regions") return this.#label(this.#regionAt(point));
     const sheet = this.easel.frame.sheetAt(stroke.shape.points[0]);
     if (sheet < 0) return;
-    if (sheet !== this.#sheet) this.reset();
-    this.#sheet = sheet;
-    this.#strokes.push(stroke);
+    if (!this.#strokes.length) this.#sheet = sheet;
+    this.#strokes = [...this.#strokes, stroke];
+    this.#steps.push(true);
     this.#update();
+  }
+
+  get canStepBack() {
+    return this.#steps.at(-1) === true;
+  }
+
+  stepBack() {
+    if (!this.#steps.pop()) return false;
+    this.#strokes = this.#strokes.slice(0, -1);
+    this.#result = this.#lit = null;
+    this.#accepting = false;
+    this.#update();
+    return true;
   }
 
   hover(point) {
@@ -86,14 +103,19 @@ export class RegionTool {
     this.#current = null;
   }
 
+  /** An outline that is still being worked out is accepted when it comes. */
   accept() {
-    if (!this.#result || this.#mode !== "cutout") return;
+    if (this.#mode !== "cutout") return;
+    this.#accepting = this.#busy;
+    if (this.#busy || !this.#result) return;
     this.#label(1);
     this.reset();
   }
 
   reset() {
     this.#strokes = [];
+    this.#steps = [];
+    this.#accepting = false;
     this.#result = this.#lit = null;
     this.#side = OBJECT;
     this.#update();
@@ -102,7 +124,13 @@ export class RegionTool {
   draw(context) {
     if (this.#mode === "cutout" && this.#result) this.#light(1);
     for (const layer of [this.#lit?.layer, this.#result?.outlines].filter(Boolean)) {
-      context.drawImage(layer, ...this.easel.frame.sheets[this.#sheet]);
+      context.drawImage(layer, ...this.#result.box);
+    }
+    if (this.#result && this.easel.frame.sheets.length > 1) {
+      // In a mosaic, the outlines end with the part that was studied.
+      context.beginPath();
+      context.rect(...this.#result.box);
+      outline(context, this.easel.scale);
     }
     for (const { shape, label } of [...this.#strokes, this.#current].filter(Boolean)) {
       const rim = { ...shape, radius: shape.radius + 1.5 / this.easel.scale };
@@ -118,9 +146,8 @@ export class RegionTool {
   }
 
   #regionAt([x, y]) {
-    if (this.easel.frame.sheetAt([x, y]) !== this.#sheet) return 0;
-    const [left, top, across, down] = this.easel.frame.sheets[this.#sheet];
-    const { width, height, values } = this.#result;
+    const { width, height, values, box: [left, top, across, down] } = this.#result;
+    if (x < left || x >= left + across || y < top || y >= top + down) return 0;
     return values[Math.floor(((y - top) / down) * height) * width + Math.floor(((x - left) / across) * width)];
   }
 
@@ -132,9 +159,9 @@ export class RegionTool {
 
   #label(region) {
     if (!region) return;
-    const { width, height, values } = this.#result;
-    const shape = { kind: "patch", sheet: this.#sheet, width, height, runs: runsOf(values, region) };
-    this.easel.paint({ label: this.easel.label, shape });
+    const { width, height, values, box } = this.#result;
+    this.#steps.push(false);
+    this.easel.paint({ kind: "patch", box, width, height, runs: runsOf(values, region) });
   }
 
   #showOptions() {
@@ -152,26 +179,28 @@ export class RegionTool {
 
   #update() {
     this.#showOptions();
+    this.easel.changed();
     this.#fetch();
   }
 
   #fetch = coalesced(async () => {
     const [strokes, mode] = [this.#strokes, this.#mode];
     const enough = mode === "cutout" ? strokes.some(({ label }) => label === OBJECT) : strokes.length;
+    $("region-options").ariaBusy = this.#busy = Boolean(enough);
     if (!enough) return;
     const options = { count: this.#count, metric: $("metric").value, order: Number($("order").value) };
-    $("region-options").ariaBusy = true;
     try {
       const raster = await askRaster(`frames/${this.easel.frame.index}/sheets/${this.#sheet}/${mode}`, { strokes, ...options });
       if (strokes !== this.#strokes || mode !== this.#mode) return;
       const values = new Uint16Array(raster.buffer);
       this.#result = { ...raster, values, outlines: outlineLayer(raster, values) };
-      this.#lit = null;
-      this.#showOptions();
     } catch (error) {
+      this.#result = null;
       complain(error);
-    } finally {
-      $("region-options").ariaBusy = false;
     }
+    $("region-options").ariaBusy = this.#busy = false;
+    this.#lit = null;
+    this.#showOptions();
+    if (this.#accepting) this.accept();
   });
 }

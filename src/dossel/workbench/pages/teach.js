@@ -8,6 +8,9 @@ const POLL_MS = 250;
 const watched = () => [...$("watch").querySelectorAll(":checked")].map(({ value }) => value);
 
 export class Teaching {
+  /** The ticks as the user last left them, which outlive a cancelled job and a closed dialog. */
+  #ticks = new Map();
+
   /** `saved` resolves when every stroke is on the disk; `review` shows the sightings. */
   constructor(saved, review) {
     this.saved = saved;
@@ -16,6 +19,7 @@ export class Teaching {
     $("teach-save").onclick = () => this.#start(false);
     $("teach-survey").onclick = () => this.#start(true);
     $("watch").oninput = () => ($("teach-survey").disabled = !watched().length);
+    $("teach-form").onchange = ({ target }) => this.#ticks.set(target.id ? target : target.value, target.checked);
     $("teach-cancel").onclick = () => ask("job/cancel", {}).catch(complain);
     $("teach-review").onclick = () => {
       $("teach").close();
@@ -31,12 +35,14 @@ export class Teaching {
       const [plan, job] = await Promise.all([ask("job/plan"), ask("job")]);
       $("teach-title").textContent = say(plan.labelled ? "teachTitle" : "surveyTitle");
       $("teach-summary").textContent = say(plan.labelled ? "teachSummary" : "teachNothing", plan);
-      $("teach-fast").checked = !plan.weights;
+      $("teach-fast").checked = this.#ticks.get($("teach-fast")) ?? !plan.weights;
       $("fast-help").textContent = say(plan.weights ? "fastHelp" : "fastHelpDownload");
       $("teach-survey").textContent = say(plan.labelled ? "saveAndSurvey" : "surveyOnly");
       $("teach-save").disabled = !plan.labelled;
-      $("watch").replaceChildren(...plan.watch.map(([name, checked]) =>
-        element("label", { className: "check" }, element("input", { type: "checkbox", value: name, checked }), className(name))));
+      $("watch").replaceChildren(...plan.watch.map(([name, usual]) => {
+        const tick = element("input", { type: "checkbox", value: name, checked: this.#ticks.get(name) ?? usual });
+        return element("label", { className: "check" }, tick, className(name));
+      }));
       $("watch").oninput();
       this.#show(job?.state === "running" ? job : null);
       $("teach").showModal();
@@ -63,7 +69,9 @@ export class Teaching {
         job = await ask("job");
         this.#show(job);
       } while (job.state === "running");
-      if (!$("teach").open) $("teach").showModal();
+      if ($("teach").open) return;
+      await this.open();
+      this.#show(job);
     } catch (error) {
       $("teach").close();
       complain(error);

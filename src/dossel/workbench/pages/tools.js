@@ -2,7 +2,9 @@
 
 import { distance } from "./viewer.js";
 
-const CLOSING_DISTANCE = 12;
+/** On screen: the ring on a polygon's first corner, and the further that a finger may miss it by. */
+const [RING, FINGER] = [6, 6];
+const [DOUBLE_CLICK_MS, DOUBLE_CLICK_DISTANCE] = [400, 3];
 
 export function drawShape(context, { kind, points, radius }, colour) {
   if (!points) return;
@@ -19,7 +21,7 @@ export function drawShape(context, { kind, points, radius }, colour) {
 }
 
 /** Stroke the current path in white on black, to show on any ground. */
-function outline(context, scale) {
+export function outline(context, scale) {
   for (const [colour, width] of [["#000a", 3], ["#fff", 1.25]]) {
     Object.assign(context, { strokeStyle: colour, lineWidth: width / scale });
     context.stroke();
@@ -35,8 +37,8 @@ export class Brush {
   }
 
   down(point, event) {
-    const label = this.erases || event.button === 5 ? 0 : this.easel.label; // 5: a pen's blunt end
-    this.#stroke = { label, shape: { kind: "stroke", points: [point], radius: this.easel.radius } };
+    const erases = this.erases || event.button === 5; // 5: a pen's blunt end
+    this.#stroke = { erases, shape: { kind: "stroke", points: [point], radius: this.easel.radius } };
   }
 
   move(point) {
@@ -46,7 +48,7 @@ export class Brush {
 
   up(point) {
     this.move(point);
-    if (this.#stroke) this.easel.paint(this.#stroke);
+    if (this.#stroke) this.easel.paint(this.#stroke.shape, this.#stroke.erases);
     this.cancel();
   }
 
@@ -59,7 +61,7 @@ export class Brush {
   }
 
   draw(context) {
-    if (this.#stroke) drawShape(context, this.#stroke.shape, this.easel.colour(this.#stroke.label));
+    if (this.#stroke) drawShape(context, this.#stroke.shape, this.easel.colour(this.#stroke.erases ? 0 : this.easel.label));
     if (!this.#cursor) return;
     context.beginPath();
     context.arc(...this.#cursor, this.easel.radius, 0, 2 * Math.PI);
@@ -70,19 +72,25 @@ export class Brush {
 export class Polygon {
   #points = [];
   #cursor = null;
+  #presses = [];
 
   constructor(easel) {
     this.easel = easel;
   }
 
   /** Corners are placed on release, so that a pinch places none. */
-  down() {}
+  down(point, event) {
+    this.#presses = [event, this.#presses[0]];
+  }
 
   up(point) {
-    const near = (corner) => corner && distance(point, corner) * this.easel.scale < CLOSING_DISTANCE;
-    // The second click of a double click lands on the last corner.
-    if (this.#points.length >= 3 && (near(this.#points[0]) || near(this.#points.at(-1)))) this.accept();
+    const [press, earlier] = this.#presses;
+    const slack = press.pointerType === "touch" ? FINGER : 0;
+    const near = (corner, reach) => corner && distance(point, corner) * this.easel.scale <= reach + slack;
+    const doubled = press.timeStamp - earlier?.timeStamp < DOUBLE_CLICK_MS && near(this.#points.at(-1), DOUBLE_CLICK_DISTANCE);
+    if (doubled || (this.#points.length >= 3 && near(this.#points[0], RING))) this.accept();
     else this.#points.push(point);
+    this.easel.changed();
   }
 
   hover(point) {
@@ -91,8 +99,12 @@ export class Polygon {
 
   accept() {
     if (this.#points.length < 3) return;
-    this.easel.paint({ label: this.easel.label, shape: { kind: "polygon", points: this.#points } });
+    this.easel.paint({ kind: "polygon", points: this.#points });
     this.reset();
+  }
+
+  get canStepBack() {
+    return this.#points.length > 0;
   }
 
   stepBack() {
@@ -111,7 +123,7 @@ export class Polygon {
     outline(context, scale);
     for (const corner of this.#points) {
       context.beginPath();
-      context.arc(...corner, (corner === this.#points[0] ? 6 : 3) / scale, 0, 2 * Math.PI);
+      context.arc(...corner, (corner === this.#points[0] ? RING : 3) / scale, 0, 2 * Math.PI);
       outline(context, scale);
     }
   }
