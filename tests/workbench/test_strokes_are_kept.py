@@ -330,3 +330,16 @@ def test_each_moment_of_a_video_has_its_own_labels(tmp_path):
     with opened(tmp_path) as page:
         assert page.get("labelled") == [1]
     assert [example.labels[50, 70] for example in read_examples(tmp_path)] == [2]
+
+
+def test_a_videos_strokes_outlive_a_change_of_working_scale(tmp_path):
+    size = 1280, 960
+    video = cv2.VideoWriter(str(tmp_path / "clip.mp4"), cv2.VideoWriter.fourcc(*"mp4v"), 1, size)
+    for seed in range(3):
+        video.write(cv2.resize(canopy(seed), size))
+    video.release()
+    with opened(tmp_path, resolution=0.25) as page:
+        page.paint(2, BAR)
+    with opened(tmp_path) as page:
+        assert page.labels()[50, 70] == 2
+        assert page.labels().shape == page.map().shape == (480, 640)

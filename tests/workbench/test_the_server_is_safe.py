@@ -5,7 +5,7 @@ from contextlib import ExitStack, closing
 from http.client import HTTPConnection
 from pathlib import Path
 
-import dossel.web
+import dossel.workbench
 import httpx
 import pytest
 from hypothesis import HealthCheck, given, settings
@@ -17,7 +17,7 @@ from tests.flights import canopy, save
 from tests.rasters import JUNK
 from tests.served import TOKEN, launched, line, opened
 
-PAGES = Path(dossel.web.__file__).with_name("pages")
+PAGES = Path(dossel.workbench.__file__).with_name("pages")
 ROOT = "http://127.0.0.1:8000"
 
 

@@ -17,8 +17,9 @@ from dossel.imagery.folders import PAINTED_SUFFIX
 from dossel.imagery.frames import PHOTO_SUFFIXES, Frame, split_name
 from dossel.imagery.grid import Window
 from dossel.imagery.image import Image, Reading
-from dossel.imagery.loader import open_source, read_crop, read_frame, read_shape
+from dossel.imagery.loader import open_source, read_crop, read_frame, read_image, read_shape
 from dossel.imagery.mosaic import Mosaic
+from dossel.imagery.scale import resize
 from dossel.labels.matching import label_rank
 from dossel.labels.painted import CLASSES_FILE, SUFFIX, ClassesFile, LabelFile, spare_folder
 
@@ -73,7 +74,10 @@ class Album:
         """At the working scale."""
         if sheet.mosaic:
             return sheet.mosaic.read(sheet.window)
-        return read_frame(sheet.frame, self._reading, self.resolution)
+        image = read_frame(sheet.frame, self._reading, self.resolution)
+        if sheet.is_view and image.shape != sheet.window.shape:
+            return Image(resize(read_image(sheet.frame).pixels, sheet.window.shape))
+        return image
 
     def picture(self, index: int, longest: int, part: Window | None = None) -> bytes:
         """The whole frame, or a `part` of its sheets in all the detail that the file has."""
@@ -112,8 +116,7 @@ class Album:
     def _cut(self, index: int) -> list[Sheet]:
         frame = self.frame(index)
         if frame.seconds is not None:
-            window = Window(0, 0, *read_frame(frame, self._reading, self.resolution).shape)
-            return [self._view(frame, window, f"t{frame.seconds:g}-{window.width}")]
+            return [self._moment(frame)]
         opened = open_source(frame, self._reading, self.resolution)
         if isinstance(opened, Mosaic) and not _is_small(opened):
             return [
@@ -122,6 +125,19 @@ class Album:
             ]
         shape = opened.full_shape if isinstance(opened, Mosaic) else opened.shape
         return [Sheet(frame, Window(0, 0, *shape), self._file(frame, self._labels_name(frame)))]
+
+    def _moment(self, frame: Frame) -> Sheet:
+        """A moment of a video that was painted at another working scale keeps that scale."""
+        name = f"t{frame.seconds:g}-"
+        shape = read_frame(frame, self._reading, self.resolution).shape
+        sheet = self._view(frame, Window(0, 0, *shape), f"{name}{shape[1]}")
+        if not sheet.file.find():
+            for folder in (sheet.file.beside.parent, sheet.file.spare.parent):
+                for path in folder.glob(f"{name}*{SUFFIX}"):
+                    with suppress(InputError):
+                        window = Window(0, 0, *read_shape(path))
+                        return self._view(frame, window, path.name.removesuffix(SUFFIX))
+        return sheet
 
     def _labels_name(self, frame: Frame) -> str:
         """`a.labels.png`; or `a.jpg.labels.png`, if there is also an `a.tif`."""

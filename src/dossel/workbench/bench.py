@@ -55,7 +55,7 @@ class Bench:
         self.preview = Preview(start, self.album, self.painting)
         self.outlining = Outlining(self.album)
         home = folder.parent if self.is_run else folder
-        self.teaching = Teaching(start, self.album, self.painting, inputs, home)
+        self.teaching = Teaching(self.preview, self.album, self.painting, inputs, home)
 
     @property
     def review(self) -> Review | None:
@@ -69,10 +69,10 @@ class Bench:
         """Save a model if anything is painted, and then survey with it if asked to."""
 
         def work(job: Job) -> None:
-            model = self.teaching.save_model(job, fast=fast, watch=watch)
+            earlier = self.review
+            run = earlier.run if earlier else None
+            model = self.teaching.save_model(job, run, fast=fast, watch=watch)
             if survey:
-                earlier = self.review
-                run = earlier.run if earlier else None
                 review = Review(self.teaching.survey(job, model, run, fast=fast, watch=watch))
                 if earlier:
                     review.adopt(earlier)

@@ -28,7 +28,7 @@ class Preview:
         self.study: Callable[[Sheet], Study] = lru_cache(maxsize=16)(
             lambda sheet: Study.of(model, album.read(sheet))
         )
-        self._model = model
+        self.start = model
         self._hints: dict[tuple[Sheet, str], Hints] = {}
         self._correction: Correction | None = None
         self._random = np.random.default_rng(0)
@@ -62,7 +62,7 @@ class Preview:
                 if (sheet := self._album.sheet(*place)) not in painted:
                     image = self._album.read(sheet)
                     if image.valid is None or image.valid.mean() >= 0.5:
-                        study = Study.of(self._model, image)
+                        study = Study.of(self.start, image)
                         doubts.append(doubt(study, correction))
                         places.append(place)
                         descriptors.append(study.levels.descriptor())

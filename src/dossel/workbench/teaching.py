@@ -22,6 +22,7 @@ from dossel.workbench.album import Album, Sheet
 from dossel.workbench.commands import survey_command
 from dossel.workbench.job import Cancelled, Job
 from dossel.workbench.painting import Painting
+from dossel.workbench.preview import Preview
 from dossel.workbench.resurvey import options_of
 from dossel.workflows.survey import Flight, survey
 
@@ -47,25 +48,27 @@ class _PaintedExamples(Sequence[Example]):
 
 @dataclass(frozen=True)
 class Teaching:
-    start: Model
+    preview: Preview
     album: Album
     painting: Painting
     inputs: Path | Flight
     home: Path
     """Where models and runs go, if it can be written."""
 
-    def save_model(self, job: Job, *, fast: bool, watch: Sequence[str]) -> Model | Path:
+    def save_model(
+        self, job: Job, earlier: Run | None, *, fast: bool, watch: Sequence[str]
+    ) -> Model | Path:
         """The new model's file, or the starting model if nothing is painted."""
         if not (sheets := list(self.painting.painted())):
-            return self.start
+            return self.preview.start
         classes = self.painting.classes_in_use(sheets)
         examples = _PaintedExamples(self.painting, sheets, classes)
         model = fit_model(
             examples,
             classes,
-            self.start.reading,
+            self.preview.start.reading,
             fast=fast,
-            start=self.start,
+            start=self.preview.start,
             progress=job.progress,
         )
         job.progress("Saving", 0, 0)
