@@ -1,0 +1,1 @@
+"""Train the networks that Dossel ships. Users never install this, nor PyTorch."""
