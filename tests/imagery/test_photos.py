@@ -104,9 +104,10 @@ def test_padding_and_trailers_that_cameras_add_are_harmless(tmp_path):
     ("name", "content", "cause"),
     [
         ("a.jpg", b"", "empty"),
-        ("a.tif", b"<VRTDataset/>", "not a JPEG, PNG"),
-        ("a.DNG", b"II*\0", "DNG files are not supported"),
-        ("a.mp4", b"#EXTM3U", "not an MP4"),
+        ("a.tif", b"<GDAL_WMS/>", "not a JPEG, PNG"),
+        ("a.DNG", b"II*\0", "raw photo is damaged"),
+        ("a.mp4", b"#EXTM3U", "not a video"),
+        ("a.ecw", b"e\2", "ECW files is not supported"),
     ],
 )
 def test_other_files_get_a_message_that_names_the_cause(tmp_path, name, content, cause):
@@ -129,11 +130,12 @@ def test_a_header_that_claims_too_many_pixels_is_refused_unread(tmp_path):
 
 
 @pytest.mark.parametrize("suffix", SUFFIXES)
-def test_one_pixel_and_all_black_frames_are_frames(tmp_path, suffix):
+@pytest.mark.parametrize(("level", "has_data"), [(0, False), (255, False), (9, True), (240, True)])
+def test_a_flat_black_or_white_frame_has_no_data(tmp_path, suffix, level, has_data):
     for side in (1, 200):
-        image = read_frame(save(tmp_path / f"a.{suffix}", np.zeros((side, side, 3), np.uint8)))
+        image = read_frame(save(tmp_path / f"a.{suffix}", np.full((side, side, 3), level, "u1")))
         assert image.shape == (side, side)
-        assert image.valid is None
+        assert image.valid is None if has_data else not image.valid.any()
 
 
 @pytest.mark.parametrize("suffix", SUFFIXES)

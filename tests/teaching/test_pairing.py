@@ -86,7 +86,8 @@ def test_a_folder_pairs_by_relative_path_and_else_by_stem(tmp_path):
 
 def test_another_days_labels_are_not_taken_for_a_namesake(tmp_path):
     photos(tmp_path / "card", "mon/1.jpg", "tue/1.jpg", "tue/2.jpg")
-    label(tmp_path / "card/mon/1.json", "a")
+    for day in ("sun", "mon"):
+        label(tmp_path / "card" / day / "1.json", "a")
     label(tmp_path / "card/tue/2.json", "b")
     assert class_by_image(tmp_path / "card/tue", tmp_path / "card") == {"2.jpg": "b"}
 
@@ -171,8 +172,8 @@ def test_no_labels_is_an_error_unless_none_are_required(tmp_path):
 def test_labels_are_reduced_with_their_photo_and_the_scale_is_recorded(tmp_path):
     save(tmp_path / "a.jpg", texture(960, 1280))
     save_labelme(tmp_path / "a.json", shape("roof", "rectangle", (100, 200), (300, 240)))
-    examples = read_examples(tmp_path, resolution=0.1)
-    assert examples.reading.resolution == 0.2
+    examples = read_examples(tmp_path, resolution=0.25)
+    assert examples.reading.resolution == 0.5
     assert examples[0].labels[100:120, 50:150].sum() == examples[0].labels.sum() == 2000
     assert read_examples(tmp_path, resolution=0.1, rescale=False)[0].labels.shape == (960, 1280)
     assert read_examples(tmp_path, resolution=0.1, working_resolution=0.1).reading.resolution == 0.1

@@ -4,7 +4,7 @@ import logging
 import os
 import re
 from collections import deque
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 
 from dossel.errors import InputError
@@ -14,10 +14,13 @@ PAINTED_SUFFIX = ".painted"
 """`ortho.tif.painted` is a folder of labelled views of `ortho.tif`."""
 
 RUN_FILE = "run.sqlite"
+RUN_FOLDERS = frozenset({"maps"})
+"""Where a run keeps images of its own."""
+MAX_THUMBNAIL_BYTES = 200_000
 _CLUTTER = frozenset(
     {"__macosx", "@eadir", "$recycle.bin", "system volume information", "lost+found"}
-    | {"thm", "thmbnl", "thumb", "thumbs", "thumbnail", "thumbnails"}
 )
+_THUMBNAILS = frozenset({"thm", "thmbnl", "thumb", "thumbs", "thumbnail", "thumbnails"})
 _DIGITS = re.compile("[0-9]+")
 
 
@@ -36,10 +39,21 @@ def natural_key(name: str) -> tuple[str, str]:
     return _DIGITS.sub(lambda digits: digits[0].zfill(20), name.casefold()), name
 
 
-def walk(root: Path, skip: Iterable[Path] = ()) -> Iterator[tuple[str, Path, list[str]]]:
+def file_size(path: Path) -> int:
+    """0 for one that cannot be reached."""
+    try:
+        return path.stat().st_size
+    except OSError:
+        return 0
+
+
+def walk(
+    root: Path, skip: Iterable[Path] = (), unreadable: Callable[[str, Path], None] | None = None
+) -> Iterator[tuple[str, Path, list[str]]]:
     """Yield each folder once: its place below `root` ("" or "a/b/"), its path, its files' names.
 
-    Hidden entries, thumbnails, runs, painted views and the folders in `skip` are left out.
+    Hidden entries, thumbnails, runs' maps, painted views and the folders in `skip` are left out.
+    A folder that cannot be listed goes to `unreadable`, or else is warned of.
     """
     seen = {os.path.realpath(folder) for folder in skip} - {os.path.realpath(root)}
     pending = deque([("", root)])
@@ -52,14 +66,17 @@ def walk(root: Path, skip: Iterable[Path] = ()) -> Iterator[tuple[str, Path, lis
             with os.scandir(folder) as listing:
                 entries = [entry for entry in listing if not entry.name.startswith(".")]
         except OSError as error:
-            logging.getLogger("dossel").warning(f"Cannot look in {folder}: {error.strerror}.")
+            if unreadable:
+                unreadable(prefix, folder)
+            else:
+                logging.getLogger("dossel").warning(f"Cannot look in {folder}: {error.strerror}.")
             continue
         folders = {entry.name: entry for entry in entries if _is_folder(entry)}
         files = [entry.name for entry in entries if entry.name not in folders]
-        if prefix and RUN_FILE in files:
-            continue
+        if prefix and folder.name.casefold() in _THUMBNAILS:
+            files = [name for name in files if file_size(folder / name) > MAX_THUMBNAIL_BYTES]
         yield prefix, folder, files
-        for name in sorted(folders):
+        for name in sorted(folders.keys() - (RUN_FOLDERS if prefix and RUN_FILE in files else ())):
             if name.casefold() not in _CLUTTER and not name.endswith(PAINTED_SUFFIX):
                 # Links wait until last, so that a folder goes by its real name where it has one.
                 queue = pending.append if folders[name].is_symlink() else pending.appendleft

@@ -1,33 +1,29 @@
 """Find and name the frames among the inputs, without decoding any."""
 
+import logging
 import math
 import os
 from collections import Counter
 from collections.abc import Iterable, Iterator
-from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
 from dossel.errors import InputError
 from dossel.files import StrPath
-from dossel.imagery.folders import input_paths, natural_key, walk
-from dossel.imagery.formats import UNREADABLE_PHOTOS, UNREADABLE_SUFFIXES
+from dossel.imagery.contents import CLASSES_KEY as CLASSES_KEY
+from dossel.imagery.contents import count_pages, holds_imagery, is_class_map
+from dossel.imagery.folders import MAX_THUMBNAIL_BYTES, file_size, input_paths, natural_key, walk
+from dossel.imagery.formats import PHOTO_SUFFIXES as PHOTO_SUFFIXES
+from dossel.imagery.formats import RAW_SUFFIXES
+from dossel.imagery.formats import VIDEO_SUFFIXES as VIDEO_SUFFIXES
+from dossel.imagery.formats import split_name as split_name
 
 DEFAULT_EVERY = 2.0
 """Seconds between the samples of a video."""
-CLASSES_KEY = "DOSSEL_CLASSES"
-"""The PNG text or GeoTIFF tag that holds a class map's names, as a JSON list."""
 
-PHOTO_SUFFIXES = frozenset(
-    {".jpg", ".jpeg", ".jpe", ".jfif", ".mpo", ".png", ".tif", ".tiff", ".webp", ".bmp"}
-)
-VIDEO_SUFFIXES = frozenset({".mp4", ".mov", ".m4v"})
-_COMPANION_SUFFIXES = frozenset(
-    {".json", ".geojson", ".gpkg", ".shp", ".shx", ".dbf", ".prj", ".cpg", ".srt", ".gpx", ".csv"}
-    | {".xml", ".xmp", ".ovr", ".msk", ".tfw", ".jgw", ".pgw", ".wld", ".thm", ".lrf", ".db"}
-)
-_NOT_FRAMES = (".labels", ".confidence", ".thumb", "_thumb", "-thumb", "_thumbnail")
-_FRAME_SUFFIXES = PHOTO_SUFFIXES | VIDEO_SUFFIXES | UNREADABLE_SUFFIXES
+_THUMBNAILS = (".thumb", "_thumb", "-thumb", "_thumbnail")
+_RAW_OVER_JPEG = 30
+"""A JPEG this many times smaller than the raw file of its name is only a preview of it."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -35,9 +31,11 @@ class Frame:
     """A photo, a mosaic, or one moment of a video."""
 
     name: str
-    """Unique among the inputs, as in frames.csv: `day 1/a.jpg`, or `clip.mp4#t=12`."""
+    """Unique among the inputs, as in frames.csv: `day 1/a.jpg`, `clip.mp4#t=12`, `b.tif#page=2`."""
     path: Path
     seconds: float | None = None
+    page: int = 0
+    """Which of the pictures in its file, counting from 0."""
 
 
 def find_frames(
@@ -49,19 +47,28 @@ def find_frames(
     """
     if not (every > 0 and math.isfinite(every)):
         raise InputError(f"--every must be a number of seconds above 0, not {every}.")
-    paths, skip = input_paths(inputs), list(skip)
-    folders = {
-        path: list(_search(path, skip)) for path in _distinct(p for p in paths if p.is_dir())
-    }
-    files = [p for p in paths if not p.is_dir() and not _is_companion(p.name)]
     frames = []
-    for name, path in name_files(folders, files):
-        is_video = split_name(name)[1] in VIDEO_SUFFIXES
-        frames += _video_frames(name, path, every) if is_video else [Frame(name, path)]
-    if not frames:
+    for name, path in find_files(inputs, skip):
+        if split_name(name)[1] in VIDEO_SUFFIXES:
+            frames += _video_frames(name, path, every)
+        else:
+            later = range(1, count_pages(path))
+            frames.append(Frame(name, path))
+            frames += [Frame(f"{name}#page={page + 1}", path, page=page) for page in later]
+    return frames
+
+
+def find_files(
+    inputs: StrPath | Iterable[StrPath], skip: Iterable[Path] = ()
+) -> list[tuple[str, Path]]:
+    """The name and path of all that may hold imagery, folders that cannot be read included."""
+    paths, skip = input_paths(inputs), list(skip)
+    folders = {path: _search(path, skip) for path in _distinct(p for p in paths if p.is_dir())}
+    files = [p for p in paths if not p.is_dir() and not _is_companion(p)]
+    if not (found := name_files(folders, files)):
         where = ", ".join(map(str, paths[:3])) or "an empty list of inputs"
         raise InputError(f"No photo, mosaic or video was found in {where}.")
-    return frames
+    return found
 
 
 def name_files(
@@ -90,47 +97,49 @@ def name_files(
     return sorted(found, key=lambda item: natural_key(item[0]))
 
 
-def split_name(name: str) -> tuple[str, str]:
-    """A file name's stem and suffix, in lower case."""
-    stem, dot, suffix = name.lower().rpartition(".")
-    return (stem, dot + suffix) if dot else (suffix, "")
+def _search(root: Path, skip: list[Path]) -> list[tuple[str, Path]]:
+    found: list[tuple[str, Path]] = []
+
+    def unreadable(prefix: str, folder: Path) -> None:
+        found.append((prefix.rstrip("/") or folder.absolute().name, folder))
+
+    twins = 0
+    for prefix, folder, names in walk(root, skip, unreadable):
+        files = dict(_imagery(folder, names))
+        jpegs = {stem: path for path, (stem, suffix) in files.items() if suffix.startswith(".jp")}
+        for path, (stem, suffix) in files.items():
+            twin = jpegs.get(stem) if suffix in RAW_SUFFIXES else None
+            if twin and file_size(twin) * _RAW_OVER_JPEG >= file_size(path):
+                twins += 1
+            else:
+                found.append((prefix + path.name, path))
+    if twins:
+        logging.getLogger("dossel").info(f"Raw photos whose JPEG stands for them: {twins:,}.")
+    return found
 
 
-def _search(root: Path, skip: list[Path]) -> Iterator[tuple[str, Path]]:
-    for prefix, folder, names in walk(root, skip):
-        parts = {
-            name: part
-            for name in names
-            if (part := split_name(name))[1] in _FRAME_SUFFIXES
-            and not part[0].endswith(_NOT_FRAMES)
-        }
-        readable = Counter(stem for stem, suffix in parts.values() if suffix in PHOTO_SUFFIXES)
-        # Opening every PNG would be slow: look only in a folder of maps, or beside a namesake.
-        rasters = [name for name, (_, suffix) in parts.items() if suffix in (".png", ".tif")]
-        of_maps = bool(rasters) and _is_class_map(folder / min(rasters))
-        maps = {
-            name
-            for name in rasters
-            if (of_maps or readable[parts[name][0]] > 1) and _is_class_map(folder / name)
-        }
-        for name, (stem, suffix) in parts.items():
-            is_raw_twin = suffix in UNREADABLE_PHOTOS and stem in readable
-            if name not in maps and not is_raw_twin:
-                yield prefix + name, folder / name
+def _imagery(folder: Path, names: list[str]) -> Iterator[tuple[Path, tuple[str, str]]]:
+    """Each file that is neither labels, a map nor a thumbnail, with its stem and suffix."""
+    parts = {
+        path: part
+        for name in names
+        if not (part := split_name(name))[0].endswith((".labels", ".confidence"))
+        and holds_imagery(path := folder / name)
+        and not (part[0].endswith(_THUMBNAILS) and file_size(path) <= MAX_THUMBNAIL_BYTES)
+    }
+    stems = Counter(stem for stem, _ in parts.values())
+    # Opening every PNG would be slow: look only in a folder of maps, or beside a namesake.
+    rasters = {path for path, (_, suffix) in parts.items() if suffix in (".png", ".tif")}
+    of_maps = bool(rasters) and is_class_map(min(rasters))
+    for path, part in parts.items():
+        if not (path in rasters and (of_maps or stems[part[0]] > 1) and is_class_map(path)):
+            yield path, part
 
 
-def _is_class_map(path: Path) -> bool:
-    with suppress(OSError):
-        if path.is_file():
-            with path.open("rb") as file:
-                return CLASSES_KEY.encode() in file.read(8192)
-    return False
-
-
-def _is_companion(name: str) -> bool:
+def _is_companion(path: Path) -> bool:
     """Whether a file named outright, as by `card/*`, is one that comes along with frames."""
-    stem, suffix = split_name(name)
-    return suffix in _COMPANION_SUFFIXES or stem.endswith(".labels") or name.startswith("._")
+    is_ours = split_name(path.name)[0].endswith(".labels") or path.name.startswith("._")
+    return is_ours or holds_imagery(path) is False
 
 
 def _as_unicode(name: str) -> str:

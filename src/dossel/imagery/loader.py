@@ -10,13 +10,20 @@ from numpy.typing import NDArray
 from dossel.arrays import Bytes
 from dossel.errors import InputError
 from dossel.files import StrPath
+from dossel.geo.camera import Camera
 from dossel.imagery.formats import check_size, file_format, reading_file
 from dossel.imagery.frames import VIDEO_SUFFIXES, Frame
 from dossel.imagery.grid import Shape, Window, reduced_shape
 from dossel.imagery.image import Image, Reading
 from dossel.imagery.mosaic import Mosaic, is_mosaic, open_windows
-from dossel.imagery.photos import Photo, array_photo, open_photo
-from dossel.imagery.scale import can_reduce, check_resolution, choose_reduction, resize
+from dossel.imagery.photos import Photo, array_photo, open_moment, open_photo
+from dossel.imagery.scale import (
+    can_reduce,
+    check_resolution,
+    choose_reduction,
+    drone_resolution,
+    resize,
+)
 
 Source = Frame | StrPath | NDArray[Any]
 _RGB = Reading()
@@ -34,11 +41,16 @@ def read_frame(frame: Source, reading: Reading = _RGB, resolution: float | None 
     """
     opened = open_source(frame, reading, resolution)
     with reading_file(source_path(frame)):
+        if doubt := (opened.layout if isinstance(opened, Mosaic) else opened).doubt:
+            raise InputError(doubt)
         if isinstance(opened, Mosaic):
             check_size(opened.shape)
             return opened.read()
         if resolution is None and reading.rescale and can_reduce(opened.shape):
-            resolution = tagged_resolution(frame)
+            camera = _camera(frame)
+            resolution = camera.resolution
+            if not (resolution or reading.by_size):
+                resolution = drone_resolution(camera, opened.shape)
         return opened.read(choose_reduction(opened.shape, reading, resolution))
 
 
@@ -90,25 +102,27 @@ def open_source(
     if isinstance(source, np.ndarray):
         return array_photo(source, reading)
     path = source_path(source)
+    frame = source if isinstance(source, Frame) else Frame(path.name, path)
     with reading_file(path):
         if path.suffix.lower() in VIDEO_SUFFIXES:
-            from dossel.imagery.video import read_moment
-
-            seconds = source.seconds if isinstance(source, Frame) else None
-            return array_photo(read_moment(path, seconds or 0.0), reading)
+            return open_moment(path, frame.seconds or 0.0, reading)
         kind = file_format(path)
-        if is_mosaic(path, kind):
-            return open_windows(path, reading, resolution)
-        return open_photo(path, kind, reading)
+        if is_mosaic(path, kind, frame.page):
+            return open_windows(path, reading, resolution, page=frame.page)
+        return open_photo(path, kind, reading, frame.page)
 
 
 def tagged_resolution(source: Source) -> float | None:
     """Metres per pixel, where a photo's tags give them."""
-    if isinstance(source, np.ndarray) or source_path(source).suffix.lower() in VIDEO_SUFFIXES:
-        return None
-    from dossel.geo.camera import read_camera
+    return _camera(source).resolution
 
-    return read_camera(source_path(source)).resolution
+
+def _camera(source: Source) -> Camera:
+    if isinstance(source, np.ndarray) or source_path(source).suffix.lower() in VIDEO_SUFFIXES:
+        return Camera()
+    from dossel.geo.tags import read_camera
+
+    return read_camera(source_path(source))
 
 
 def source_path(source: Source) -> Path:

@@ -1,7 +1,6 @@
 """Mosaics of any size, read by windows at the working scale."""
 
 import logging
-import os
 import threading
 from collections import OrderedDict
 from dataclasses import dataclass, replace
@@ -14,10 +13,18 @@ import numpy as np
 from dossel.errors import InputError
 from dossel.files import StrPath
 from dossel.imagery import surround
-from dossel.imagery.formats import Format, file_format, open_file, open_picture, reading_file
-from dossel.imagery.frames import VIDEO_SUFFIXES
+from dossel.imagery.formats import (
+    PICTURES,
+    VIDEO_SUFFIXES,
+    Format,
+    file_format,
+    open_file,
+    open_picture,
+    reading_file,
+)
 from dossel.imagery.grid import Shape, Tile, Window, reduced_shape
 from dossel.imagery.image import Image, Reading
+from dossel.imagery.placement import has_sidecar, is_georeferenced, read_placement
 from dossel.imagery.scale import check_resolution, choose_reduction, reduce_image
 
 if TYPE_CHECKING:
@@ -51,6 +58,9 @@ class Mosaic:
     """Whether it is stored in full rows, so that a window costs as much as its rows do."""
     version: tuple[int, int]
     """The file's size and time, so that kept strips never outlive it."""
+    page: int = 0
+    unplaced: str | None = None
+    """Why it has no position, if it has none."""
 
     @property
     def shape(self) -> Shape:
@@ -62,7 +72,7 @@ class Mosaic:
         from dossel.imagery.raster import choose_overview
 
         with reading_file(self.path):
-            overview = choose_overview(self.path, reduction) if reduction > 2 else None
+            overview = choose_overview(self.path, reduction, self.page) if reduction > 2 else None
         return replace(self, reduction=reduction, overview=overview)
 
     def tiles(self, margin: int = 0, align: int = 1, size: int = 1536) -> list[Tile]:
@@ -81,13 +91,12 @@ class Mosaic:
         Pass `alone` unless its neighbours are read next, so that nothing is kept for them.
         """
         window = window or Window(0, 0, *self.shape)
-        if not self.layout.has_surround:
+        if not self.layout.fills:
             return self._gather(window, alone)
         context = window.padded(surround.REACH, self.shape)
-        image, inner = (
-            surround.without_surround(self._gather(context, alone)),
-            window.within(context),
-        )
+        image, inner = self._gather(context, alone), window.within(context)
+        for fill in self.layout.fills:
+            image = surround.without_surround(image, fill)
         valid = (
             None if image.valid is None or image.valid[inner].all() else image.valid[inner].copy()
         )
@@ -131,7 +140,7 @@ class Mosaic:
     def open(self) -> Dataset:
         from dossel.imagery.raster import open_raster
 
-        return open_raster(self.path, self.overview[0] if self.overview else None)
+        return open_raster(self.path, self.overview[0] if self.overview else None, self.page)
 
     def decode(self, dataset: Dataset, piece: Window) -> Image:
         from dossel.imagery.raster import read_pixels
@@ -191,20 +200,28 @@ def _strips(mosaic: Mosaic) -> _Strips:
 
 
 def open_mosaic(
-    path: StrPath, reading: Reading = _RGB, resolution: float | None = None
+    path: StrPath,
+    reading: Reading = _RGB,
+    resolution: float | None = None,
+    *,
+    page: int = 0,
+    crs: str | None = None,
 ) -> Mosaic | None:
     """The mosaic in `path`: a georeferenced image, or a larger one than cameras take.
 
     Returns None for a photo or a video. `resolution`, in metres per pixel, overrides the file's.
+    `crs` is the coordinate system of a file that names none.
     """
     path = Path(path)
     check_resolution(resolution)
     if path.suffix.lower() in VIDEO_SUFFIXES:
         return None
     with reading_file(path):
-        if not is_mosaic(path, file_format(path)):
+        if not is_mosaic(path, file_format(path), page):
             return None
-    mosaic = open_windows(path, reading, resolution)
+        mosaic = open_windows(path, reading, resolution, page=page, crs=crs)
+        if mosaic.layout.doubt:
+            raise InputError(mosaic.layout.doubt)
     if reading.rescale and mosaic.resolution is None:
         logging.getLogger("dossel").warning(
             f"{path.name} does not say its scale, so it is read at its own size. "
@@ -213,16 +230,18 @@ def open_mosaic(
     return mosaic
 
 
-def is_mosaic(path: Path, kind: Format) -> bool:
-    if kind in ("WEBP", "BMP"):
+def is_mosaic(path: Path, kind: Format, page: int = 0) -> bool:
+    if kind in ("RAW", "AVIF", "HEIF") or (kind in PICTURES and page):
         return False
-    if kind == "TIFF" or _has_sidecar(path):
-        from dossel.imagery.raster import is_georeferenced, open_raster
+    if kind not in PICTURES or has_sidecar(path):
+        from dossel.imagery.raster import open_raster
 
-        with open_raster(path) as dataset:
+        with open_raster(path, page=page) as dataset:
             if is_georeferenced(dataset):
                 return True
             height, width = dataset.shape
+    elif kind not in ("JPEG", "PNG"):
+        return False
     elif kind == "JPEG" and path.stat().st_size < LARGEST_PHOTO // 128:
         return False  # nothing but a blank image would fit in so few bytes
     else:
@@ -230,32 +249,31 @@ def is_mosaic(path: Path, kind: Format) -> bool:
             width, height = open_picture(file, kind).size
     if height * width <= LARGEST_PHOTO:
         return False
-    from dossel.geo.camera import read_camera
+    from dossel.geo.tags import read_camera
 
     return read_camera(path).focal is None
 
 
-def _has_sidecar(path: Path) -> bool:
-    world = ".pgw" if path.suffix.lower() == ".png" else ".jgw"
-    # Not `Path.exists`, which raises for a name that the suffix has made too long.
-    return any(map(os.path.exists, (str(path.with_suffix(world)), f"{path}.aux.xml")))
-
-
 def open_windows(
-    path: Path, reading: Reading, resolution: float | None = None, *, is_photo: bool = False
+    path: Path,
+    reading: Reading,
+    resolution: float | None = None,
+    *,
+    is_photo: bool = False,
+    page: int = 0,
+    crs: str | None = None,
 ) -> Mosaic:
-    """Any TIFF, PNG or JPEG as a mosaic: at the working scale if its resolution is known."""
+    """Any raster as a mosaic: at the working scale if its resolution is known."""
     from dossel.geo.ground import Ground
-    from dossel.imagery.raster import is_georeferenced, open_raster, read_layout
+    from dossel.imagery.raster import open_raster, read_layout
 
-    with reading_file(path), open_raster(path) as dataset:
-        shape, crs, stat = dataset.shape, dataset.crs, path.stat()
-        transform = dataset.transform if is_georeferenced(dataset) else None
-        if transform and crs and resolution is None:
-            resolution = Ground.of_mosaic(transform, crs, shape).resolution
+    with reading_file(path), open_raster(path, page=page) as dataset:
+        shape, stat, place = dataset.shape, path.stat(), read_placement(path, dataset, crs)
+        if place.crs and resolution is None:
+            resolution = Ground.of_mosaic(place.transform, place.crs, shape).resolution
         layout = read_layout(dataset, reading, is_mosaic=not is_photo)
         is_striped = dataset.block_shapes[0][1] >= shape[1]
     version = stat.st_size, stat.st_mtime_ns
-    grid = transform, crs if transform else None, resolution
-    mosaic = Mosaic(path.absolute(), shape, 1, *grid, layout, None, is_striped, version)
+    grid, storage = (place.transform, place.crs, resolution), (layout, None, is_striped, version)
+    mosaic = Mosaic(path.absolute(), shape, 1, *grid, *storage, page, place.unplaced)
     return mosaic.reduced(choose_reduction(shape, reading, resolution)) if resolution else mosaic

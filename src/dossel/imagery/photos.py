@@ -1,8 +1,8 @@
 """Photos and arrays in every form, as 8-bit RGB with their transparency as no data."""
 
 import struct
-from collections.abc import Callable
-from contextlib import suppress
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -12,21 +12,26 @@ from numpy.typing import NDArray
 
 from dossel.errors import InputError, LimitError
 from dossel.imagery import jpeg
-from dossel.imagery.formats import Format, check_bands, check_size, open_file, open_picture
+from dossel.imagery.formats import (
+    PICTURES,
+    Format,
+    check_bands,
+    check_size,
+    open_file,
+    open_picture,
+)
 from dossel.imagery.grid import Shape, reduced_shape
 from dossel.imagery.image import Image, Reading
 from dossel.imagery.mosaic import open_windows
 from dossel.imagery.orientation import ORIENTATION_TAG, exif_orientation, upright, upright_shape
 from dossel.imagery.scale import reduce_image, resize
-from dossel.imagery.surround import has_black_corner, masked, without_surround
+from dossel.imagery.surround import inside_surround, masked
 from dossel.imagery.values import Tone, ValueRange, choose_tone, to_bytes
 
 if TYPE_CHECKING:
     from PIL.ImageFile import ImageFile
 
 MAX_PHOTO_BYTES = 2**30
-_ICON_SIDE = 128
-"""A picture no larger than this is no mosaic, whatever its background."""
 
 
 @dataclass(frozen=True)
@@ -39,16 +44,20 @@ class Photo:
     """Decode it, upright and reduced by this factor."""
     bands: int = 3
     value_range: ValueRange | None = None
+    doubt: str | None = None
+    """Why its bands cannot be taken for natural colour."""
 
 
-def open_photo(path: Path, kind: Format, reading: Reading) -> Photo:
+def open_photo(path: Path, kind: Format, reading: Reading, page: int = 0) -> Photo:
     """Call this, and the photo's `read`, inside `reading_file`."""
-    if kind == "TIFF" or (kind == "PNG" and not _suits_pillow(path)):
-        return _open_raster(path, kind, reading)
+    if kind not in (*PICTURES, "RAW") or (kind == "PNG" and not _suits_pillow(path)):
+        return _open_raster(path, kind, reading, page)
     check_bands(3, reading.bands)
     if path.stat().st_size > MAX_PHOTO_BYTES:
         raise LimitError("the file is over the limit of 1 GB for a photo")
-    return _open_jpeg(path) if kind == "JPEG" else _open_picture(path, kind)
+    if kind == "RAW":
+        return _open_raw(path)
+    return _open_jpeg(path) if kind == "JPEG" else _open_picture(path, kind, page)
 
 
 def _open_jpeg(path: Path) -> Photo:
@@ -61,34 +70,60 @@ def _open_jpeg(path: Path) -> Photo:
         if pixels.shape[:2] != shape:
             pixels = resize(pixels, shape)
         image = Image(pixels, None, header.shape if factor > 1 else None)
-        return upright(_inside_surround(image), header.orientation)
+        return upright(inside_surround(image), header.orientation)
 
     return Photo(upright_shape(header.shape, header.orientation), read)
 
 
-def _inside_surround(image: Image) -> Image:
-    if min(image.shape) <= _ICON_SIDE or not has_black_corner(image.pixels):
-        return image
-    framed = without_surround(image)
-    # A frame that is black all over is dark, not empty.
-    return framed if framed.valid is None or framed.valid.any() else image
+def _open_raw(path: Path) -> Photo:
+    """Developed as the camera would: in its white balance, and upright."""
+    import rawpy
+
+    @contextmanager
+    def opened() -> Iterator[Any]:
+        try:
+            with open_file(path) as file, rawpy.imread(file) as raw:
+                yield raw
+        except rawpy.LibRawError as error:
+            raise InputError("the raw photo is damaged, or its camera is not supported") from error
+
+    with opened() as raw:
+        height, width = raw.sizes.height, raw.sizes.width
+        shape = (width, height) if raw.sizes.flip & 4 else (height, width)
+
+    def read(factor: int) -> Image:
+        check_size(shape)
+        with opened() as raw:
+            pixels = raw.postprocess(use_camera_wb=True, half_size=factor > 1)
+        pixels = resize(pixels, reduced_shape(shape, factor))
+        return inside_surround(Image(pixels, None, shape if factor > 1 else None))
+
+    return Photo(shape, read)
 
 
-def _open_picture(path: Path, kind: Format) -> Photo:
-    header = _header(path, kind)
-    shape, orientation = header.size[::-1], exif_orientation(header.info.get("exif", b""))
+def _open_picture(path: Path, kind: Format, page: int) -> Photo:
+    with open_file(path) as file:
+        header = _at_page(open_picture(file, kind), page)
+    shape, orientation = header.size[::-1], exif_orientation(header.info.get("exif") or b"")
 
     def read(factor: int) -> Image:
         check_size(shape)
         with open_file(path) as file:
             if kind == "PNG":  # its checksums, which decoding alone does not look at
                 open_picture(file, kind).verify()
-            picture = open_picture(file, kind)
+            picture = _at_page(open_picture(file, kind), page)
             pixels = np.array(picture.convert("RGBA" if picture.has_transparency_data else "RGB"))
         image = masked(pixels[..., :3], pixels[..., 3] > 0 if pixels.shape[2] == 4 else None)
-        return upright(reduce_image(image, factor), orientation)
+        return upright(inside_surround(reduce_image(image, factor)), orientation)
 
     return Photo(upright_shape(shape, orientation), read)
+
+
+def _at_page(picture: ImageFile, page: int) -> ImageFile:
+    """A HEIC opens at its main picture, which need not be its first."""
+    if picture.tell() != page:
+        picture.seek(page)
+    return picture
 
 
 def _suits_pillow(png: Path) -> bool:
@@ -98,26 +133,31 @@ def _suits_pillow(png: Path) -> bool:
     return bool(bits <= 8 and width * height <= 2**24)
 
 
-def _open_raster(path: Path, kind: Format, reading: Reading) -> Photo:
-    raster = open_windows(path, reading, is_photo=True)
-    shape, layout = raster.full_shape, raster.layout
-    if kind == "TIFF":
+def _open_raster(path: Path, kind: Format, reading: Reading, page: int) -> Photo:
+    raster = open_windows(path, reading, is_photo=True, page=page)
+    shape, layout, orientation = raster.full_shape, raster.layout, 1
+    if kind == "TIFF" and not page:
         orientation = _tiff_orientation(path)
-    else:
-        orientation = exif_orientation(_header(path, kind).info.get("exif", b""))
+    elif kind == "PNG":
+        with open_file(path) as file:
+            orientation = exif_orientation(open_picture(file, kind).info.get("exif", b""))
 
     def read(factor: int) -> Image:
         check_size(shape)
-        image = raster.reduced(factor).read()
-        is_unmasked = kind == "TIFF" and image.valid is None
-        return upright(_inside_surround(image) if is_unmasked else image, orientation)
+        return upright(inside_surround(raster.reduced(factor).read()), orientation)
 
-    return Photo(upright_shape(shape, orientation), read, layout.available, layout.value_range)
+    return Photo(
+        upright_shape(shape, orientation), read, layout.available, layout.value_range, layout.doubt
+    )
 
 
-def _header(path: Path, kind: Format) -> ImageFile:
-    with open_file(path) as file:
-        return open_picture(file, kind)
+def open_moment(path: Path, seconds: float, reading: Reading) -> Photo:
+    """A frame of a video."""
+    from dossel.imagery.video import read_moment
+
+    check_bands(3, reading.bands)
+    image = Image(read_moment(path, seconds))
+    return Photo(image.shape, lambda factor: inside_surround(reduce_image(image, factor)))
 
 
 def _tiff_orientation(path: Path) -> int:

@@ -7,6 +7,7 @@ import numpy as np
 
 from dossel.arrays import Bytes
 from dossel.errors import InputError
+from dossel.geo.camera import Camera
 from dossel.imagery.grid import Shape, reduced_shape
 from dossel.imagery.image import Image, Reading
 
@@ -14,24 +15,48 @@ DEFAULT_RESOLUTION = 0.5
 """Metres per pixel to work at, for a model that states none."""
 COARSEST_RESOLUTION = 0.6
 """Reduction stops here, where a track of 1.5 m is still 2.5 pixels wide."""
+FINEST_RESOLUTION = 0.3
+"""To get this far, an image may be taken down to half of SMALLEST_SHAPE."""
 SMALLEST_SHAPE = (480, 640)
 
 # JPEG decoders and overviews reduce by powers of two for free, so every step is near one.
 _STEPS = (1, 2, 3, 4, 6, 8, 12, 16, 24, 32, 48, 64)
 _TOLERANCE = 1.2
+_DRONE_CEILING = 500.0
+"""Metres above take-off, past which common drones refuse to climb."""
+_WIDEST_LENS = 0.4
+"""The focal length, over the longer side, of a lens that sees 100 degrees."""
+_HORIZON = math.radians(80)
 
 
 def choose_reduction(shape: Shape, reading: Reading, resolution: float | None) -> int:
     """How many pixels, each way, become one. `resolution` is the image's, in metres per pixel."""
-    if not reading.rescale:
+    if not (reading.rescale and can_reduce(shape)):
         return 1
-    if resolution:
-        target = (reading.resolution or DEFAULT_RESOLUTION) * _TOLERANCE
-        wanted = min(target, COARSEST_RESOLUTION) / resolution
-    else:
-        wanted = _reduction_by_size(shape[0] * shape[1])
-    most = max(min(wanted, _room(shape)), 1)
-    return max(step for step in _STEPS if step <= most + 1e-6)
+    if not resolution:  # a track may be two pixels wide already
+        pixels = shape[0] * shape[1] if reading.by_size else 0
+        return _step(min(1 if pixels <= 4_200_000 else 2 if pixels <= 8e6 else 4, _room(shape)))
+    target = (reading.resolution or DEFAULT_RESOLUTION) * _TOLERANCE
+    wanted = min(target, COARSEST_RESOLUTION) / resolution
+    factor = _step(min(wanted, _room(shape)))
+    if factor * resolution < FINEST_RESOLUTION and not reading.by_size:
+        return _step(min(wanted, 2 * _room(shape)))
+    return factor
+
+
+def _step(most: float) -> int:
+    return max(step for step in _STEPS if step <= max(most, 1) + 1e-6)
+
+
+def drone_resolution(camera: Camera, shape: Shape) -> float | None:
+    """The coarsest that a photo's pixels can be, where its tags prove it a low drone's."""
+    height = camera.height or (_DRONE_CEILING if camera.yaw_source == "gimbal" else None)
+    if not height or camera.tilt is None:
+        return None
+    focal = camera.focal or _WIDEST_LENS * max(shape)
+    if (furthest := math.radians(camera.tilt) + math.atan(shape[0] / 2 / focal)) > _HORIZON:
+        return None
+    return height / focal / math.cos(furthest) ** 2
 
 
 def can_reduce(shape: Shape) -> bool:
@@ -46,13 +71,6 @@ def _room(shape: Shape) -> float:
 def check_resolution(resolution: float | None) -> None:
     if resolution is not None and not (resolution > 0 and math.isfinite(resolution)):
         raise InputError(f"A resolution must be metres per pixel, above 0, not {resolution}.")
-
-
-def _reduction_by_size(pixels: int) -> int:
-    """With nothing else to go by, an image of a drone camera's size is taken to be from one."""
-    if pixels <= 4_200_000:
-        return 1
-    return 2 if pixels <= 8_000_000 else 4
 
 
 def reduce_image(image: Image, factor: int) -> Image:

@@ -1,6 +1,4 @@
-"""The black around a mosaic that was saved without a mask."""
-
-from dataclasses import replace
+"""The flat black or white around a mosaic that was saved without a mask."""
 
 import cv2
 import numpy as np
@@ -8,32 +6,68 @@ import numpy as np
 from dossel.arrays import Bytes, Mask
 from dossel.imagery.image import Image
 
-REACH = 40
+BLACK, WHITE = 0, 255
+REACH = 56
 """No pixel further away than this decides whether one is part of the surround."""
 
 # Real shadow and black water are noisy and a little lit; a fill is flat, but rings near its edge.
 _FLAT, _RINGING = 2, 24
 _PATCH, _STEPS = 7, 16
+_WHITE_PATCH = 33
+"""A roof or glint burns out to flat white too, so away from the image's edge it takes this much."""
+_ICON_SIDE = 128
+"""A picture no larger than this is no mosaic, whatever its background."""
+_CLOUD = 200
 
 
-def has_black_corner(pixels: Bytes) -> bool:
-    """The cheap sign of a surround."""
-    corners = pixels[:: max(pixels.shape[0] - 1, 1), :: max(pixels.shape[1] - 1, 1), :3]
-    return any(max(corner) <= _FLAT for row in corners.tolist() for corner in row)
+def corner_fills(image: Image) -> set[int]:
+    """BLACK, WHITE, both or neither: the cheap sign of a surround."""
+    at = np.s_[:: max(image.shape[0] - 1, 1), :: max(image.shape[1] - 1, 1)]
+    corners = image.pixels[at][..., :3]
+    colours = corners.reshape(-1, 3) if image.valid is None else corners[image.valid[at]]
+    return {
+        BLACK if colour[0] <= _FLAT else WHITE
+        for colour in colours.tolist()
+        if max(colour) <= _FLAT or min(colour) >= WHITE - _FLAT
+    }
 
 
-def without_surround(image: Image) -> Image:
-    """Mark flat black areas, and the fringe that JPEG leaves along them, as no data."""
-    colour = np.ascontiguousarray(image.pixels[..., :3])
-    fill = cv2.erode(_darker(colour, _FLAT), _square(_PATCH))
-    if not fill.any():
+def without_surround(image: Image, fill: int) -> Image:
+    """Mark areas of flat `fill`, and the fringe that JPEG leaves along them, as no data."""
+    flat = _within(image, fill, _FLAT)
+    found = cv2.erode(flat, _square(_PATCH))
+    if fill == WHITE:
+        found[1:-1, 1:-1] = cv2.erode(flat, _square(_WHITE_PATCH))[1:-1, 1:-1]
+    if not found.any():
         return image
-    dark = _darker(colour, _RINGING)
+    near = _within(image, fill, _RINGING)
     for _ in range(_STEPS):  # creep along the fringe, but do not jump to shadows near it
-        fill = _spread(fill, 5) & dark
-    # Close over the brightest ringing, and take in the pixels that are half black.
-    valid = np.asarray(cv2.erode(_spread(fill, 7), _square(5))) == 0
-    return replace(image, valid=valid if image.valid is None else valid & image.valid)
+        found = _spread(found, 5) & near
+    # Close over the strongest ringing, and take in the pixels that are half fill.
+    valid = np.asarray(cv2.erode(_spread(found, 7), _square(5))) == 0
+    valid = valid if image.valid is None else valid & image.valid
+    return Image(masked(image.pixels, valid).pixels, valid, image.source_shape)
+
+
+def inside_surround(photo: Image) -> Image:
+    """A whole photo less its surround. One that is flat black or white all over has no data."""
+    for fill in sorted(corner_fills(photo)) if photo.valid is None else ():
+        if _within(photo, fill, _FLAT).all():
+            nothing = np.zeros(photo.shape, bool)
+            return Image(np.zeros_like(photo.pixels), nothing, photo.source_shape)
+        if min(photo.shape) > _ICON_SIDE:
+            framed = without_surround(photo, fill)
+            if fill == BLACK or not _fades_out(photo, framed):
+                photo = framed
+    return photo
+
+
+def _fades_out(photo: Image, framed: Image) -> bool:
+    """Burnt-out cloud or sky is bright along its edge, where a fill stops short."""
+    if framed.valid is None:
+        return True
+    edge = framed.valid & (_spread((~framed.valid).view(np.uint8), 5) > 0)
+    return bool(edge.any() and np.median(photo.pixels[edge, :3].min(axis=1)) > _CLOUD)
 
 
 def masked(pixels: Bytes, valid: Mask | None) -> Image:
@@ -43,8 +77,9 @@ def masked(pixels: Bytes, valid: Mask | None) -> Image:
     return Image(np.ascontiguousarray(pixels * valid[..., None]), valid)
 
 
-def _darker(colour: Bytes, level: int) -> Bytes:
-    return np.asarray(cv2.inRange(colour, np.zeros(3), np.full(3, float(level))), np.uint8)
+def _within(image: Image, fill: int, reach: int) -> Bytes:
+    low, high = (np.full(3, float(level)) for level in (fill - reach, fill + reach))
+    return np.asarray(cv2.inRange(np.ascontiguousarray(image.pixels[..., :3]), low, high), np.uint8)
 
 
 def _spread(marks: cv2.typing.MatLike, size: int) -> Bytes:

@@ -96,7 +96,8 @@ class LabelReader:
             return Found(labels, [entry.name for entry in entries if entry not in used])
         if contents.why_outside is None:
             owners = images if len(images) == 1 else pair_by_name(images, [Named(path.name, path)])
-            return Found({image: contents.single(describe(image)) for image in owners}, [])
+            labels = {image: contents.single(describe(image)) for image in owners}
+            return Found(labels, [] if owners else [path.name])
         targets = {image: describe(image) for image in images}
         located = {image: at for image, at in targets.items() if at.transform is not None}
         placed = {image: contents.single(at) for image, at in (located or targets).items()}
@@ -116,7 +117,7 @@ class LabelReader:
             if suffix not in (".json", *VECTOR_SUFFIXES):
                 raise InputError(
                     "labels must be LabelMe or COCO JSON, a PNG or TIFF mask, "
-                    "GeoJSON, a GeoPackage or a Shapefile"
+                    "GeoJSON, KML, KMZ, a GeoPackage or a Shapefile, zipped or not"
                 )
             document = load_document(path) if suffix in (".json", ".geojson") else None
             if document is None or "features" in document or "geometry" in document:

@@ -1,17 +1,24 @@
 """Decide which label file belongs to which image, by their names."""
 
+import zipfile
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
-from unicodedata import normalize
 
 from dossel.errors import InputError
+from dossel.frame_names import FrameNames, folded, name_before_upload, upload_spelling
+from dossel.imagery.contents import holds_imagery, members, table_kinds
 from dossel.imagery.folders import walk
-from dossel.imagery.frames import PHOTO_SUFFIXES, split_name
+from dossel.imagery.formats import PHOTO_SUFFIXES, open_file, split_name
 
-VECTOR_SUFFIXES = (".geojson", ".gpkg", ".shp")
+_LAST_CHOICE = (".kml", ".kmz", ".zip")
+"""Stitching programs leave such files beside a mosaic too."""
+VECTOR_SUFFIXES = (".geojson", ".gpkg", ".shp", *_LAST_CHOICE)
 MASK_SUFFIXES = (".png", ".tif", ".tiff", ".bmp")
+
+Score = tuple[int, ...]
 
 
 @dataclass(frozen=True)
@@ -31,11 +38,26 @@ def label_rank(name: str) -> int | None:
     return 1 if suffix == ".json" or suffix in VECTOR_SUFFIXES else None
 
 
+def _may_hold_labels(path: Path) -> bool:
+    suffix = path.suffix.lower()
+    if suffix == ".zip":
+        with suppress(OSError, InputError, zipfile.BadZipFile), open_file(path) as file:
+            return bool(members(zipfile.ZipFile(file), ".shp"))
+        return False
+    if suffix == ".gpkg":
+        return table_kinds(path) != {"tiles"}
+    return suffix not in (".kml", ".kmz") or not holds_imagery(path)
+
+
 def label_files(folder: Path) -> list[Named]:
     """The label files under `folder`, which may hold the images too."""
     found = []
     for prefix, inside, names in walk(folder):
-        ranks = {name: rank for name in names if (rank := label_rank(name)) is not None}
+        ranks = {
+            name: rank
+            for name in names
+            if (rank := label_rank(name)) is not None and _may_hold_labels(inside / name)
+        }
         best: dict[str, int] = {}
         for name, rank in ranks.items():
             best[_stem(name)] = min(rank, best.get(_stem(name), rank))
@@ -51,86 +73,95 @@ def label_files(folder: Path) -> list[Named]:
 
 def pair_beside(images: Sequence[Named]) -> dict[Named, Named]:
     """`a.labels.png`, or else `a.json` or a vector file, in the folder of `a.jpg`."""
-    listed: dict[Path, dict[str, list[Path]]] = {}
-    pairs = {}
+    folders = defaultdict(list)
     for image in images:
-        if (folder := image.path.parent) not in listed:
-            listed[folder] = defaultdict(list)
-            for path in sorted(folder.iterdir()):
-                if label_rank(path.name) in (0, 1):
-                    listed[folder][_stem(path.name)].append(path)
-        near = [Named(path.name, path) for path in listed[folder][_stem(image.path.name)]]
-        if near := [label for label in near if _may_be_for(label, image)]:
-            pairs[image] = _only_best(image, {label: _preference(label) for label in near})
-    return _unshared(pairs)
+        folders[image.path.parent].append(image)
+    pairs = {}
+    for folder, inside in folders.items():
+        paths = [path for path in sorted(folder.iterdir()) if label_rank(path.name) in (0, 1)]
+        labels = [Named(path.name, path) for path in paths if _may_hold_labels(path)]
+        pairs |= pair_by_name(inside, labels)
+    return {image: pairs[image] for image in images if image in pairs}
 
 
 def pair_by_name(images: Sequence[Named], labels: Sequence[Named]) -> dict[Named, Named]:
     """Pair by relative path, else by stem. Among equal stems, the folders above decide."""
-    by_place, by_stem = defaultdict(list), defaultdict(list)
+    finder = _Images(images, labels)
+    claims: dict[Named, dict[Named, Score]] = defaultdict(dict)
+    rivals: dict[Named, list[Named]] = {}
     for label in labels:
-        by_place[_place(label.name)].append(label)
-    pairs = {}
-    for image in images:
-        if near := [label for label in by_place[_place(image.name)] if _may_be_for(label, image)]:
-            pairs[image] = _only_best(image, {label: _preference(label) for label in near})
-    taken = {_place(label.name) for label in pairs.values()}
-    for label in labels:
-        if _place(label.name) not in taken:
-            by_stem[_stem(label.name)].append(label)
-    folders = {_folder(label.name) for label in labels} - {""}
-    last_folders = {folder.rpartition("/")[2] for folder in folders}
-    for image in images:
-        near = [label for label in by_stem[_stem(image.name)] if _may_be_for(label, image)]
-        # `card/tue` against the labels of all of `card`: a namesake in `mon` is another photo's.
-        own = image.path.absolute().parent.name.lower()
-        if own in last_folders and _folder(image.name) not in folders:
-            near = [
-                label for label in near if _shared_folders(image, label) or "/" not in label.name
-            ]
-        if near and image not in pairs:
-            scores = {label: (_shared_folders(image, label), *_preference(label)) for label in near}
-            pairs[image] = _only_best(image, scores)
-    return _unshared(pairs)
+        closeness, rivals[label] = finder.fitting(label)
+        suffix, is_specific = split_name(label.name)[1], _meant(label.name) != _place(label.name)
+        preference = -(label_rank(label.name) or 0), suffix not in _LAST_CHOICE, is_specific
+        for image in rivals[label]:
+            claims[image][label] = (*closeness, *preference)
+    pairs = {image: _only_best(image, claims[image]) for image in images if image in claims}
+    for label in dict.fromkeys(pairs.values()):
+        first, *rest = (image for image in rivals[label] if pairs[image] == label)
+        if rest:
+            raise InputError(
+                f"The labels in {label.name} are ambiguous: both {first.name} and {rest[0].name} "
+                "fit. Rename one, or put the labels at the same relative path as their image."
+            )
+    return pairs
 
 
-def _stem(name: str) -> str:
-    """`a` for `day/A.JPG`, `a.json`, `a.labels.png` and `a.jpg.labels.png`."""
-    stem = split_name(normalize("NFC", name.rpartition("/")[2]))[0].removesuffix(".labels")
-    inner, suffix = split_name(stem)
-    return inner if suffix in PHOTO_SUFFIXES else stem
+class _Images:
+    """Looks images up by their names, and by their whole paths."""
+
+    def __init__(self, images: Iterable[Named], labels: Iterable[Named]) -> None:
+        self._folders = {folded(label.name).rpartition("/")[0] for label in labels} - {""}
+        self._last_folders = {folder.rpartition("/")[2] for folder in self._folders}
+        self._by_path = {image.path.absolute().as_posix(): image for image in images}
+        self._paths = FrameNames(self._by_path)
+        self._uploads = {upload_spelling(path): path for path in self._by_path}
+        self._uploaded = FrameNames(self._uploads)
+
+    def fitting(self, label: Named) -> tuple[Score, list[Named]]:
+        """The images that `label` fits best, and how well."""
+        depth, paths = self._paths.closest(_meant(label.name))
+        if not (is_literal := bool(paths)):
+            meant = upload_spelling(_meant(name_before_upload(label.name)))
+            depth, found = self._uploaded.closest(meant)
+            paths = [self._uploads[path] for path in found]
+        images = [self._by_path[p] for p in paths if p != label.path.absolute().as_posix()]
+        in_place = [image for image in images if _place(image.name) == _place(label.name)]
+        near = [image for image in images if not self._is_elsewhere(image, label)]
+        return (is_literal, bool(in_place), depth), in_place or near
+
+    def _is_elsewhere(self, image: Named, label: Named) -> bool:
+        """For `card/tue` against all the labels of `card`, a namesake in `mon` is another's."""
+        own = folded(image.path.absolute().parent.name)
+        theirs = folded(label.name).split("/")[-2:-1]
+        is_nested = folded(image.name).rpartition("/")[0] in self._folders
+        return own in self._last_folders and not is_nested and theirs not in ([], [own])
 
 
-def _folder(name: str) -> str:
-    return normalize("NFC", name.rpartition("/")[0]).lower()
+def looked_for(images: Sequence[Named], unused: Sequence[str]) -> str:
+    """Why nothing was paired, for an error."""
+    if not images:
+        return ""
+    stem = images[0].path.stem
+    found = f"found only {', '.join(unused[:3])}" if unused else "found no labels"
+    return f" For {images[0].name}, it looked for the name {stem}, as in {stem}.json, and {found}."
+
+
+def _meant(name: str) -> str:
+    """`day/a` for `day/a.json` and `day/a.labels.png`; `a.jpg` for `a.jpg.labels.png`."""
+    return split_name(folded(name))[0].removesuffix(".labels")
 
 
 def _place(name: str) -> str:
-    return f"{_folder(name)}/{_stem(name)}"
+    """`day/a` for `day/A.JPG`, `day/a.json` and `day/a.jpg.labels.png`."""
+    stem, suffix = split_name(_meant(name))
+    return stem if suffix in PHOTO_SUFFIXES else _meant(name)
 
 
-def _named_suffix(name: str) -> str | None:
-    """`.jpg` for `a.jpg.labels.png`."""
-    suffix = split_name(split_name(name)[0].removesuffix(".labels"))[1]
-    return suffix if suffix in PHOTO_SUFFIXES else None
+def _stem(name: str) -> str:
+    return _place(name).rpartition("/")[2]
 
 
-def _may_be_for(label: Named, image: Named) -> bool:
-    suffixes = (None, split_name(image.name)[1], _named_suffix(image.name))
-    return _named_suffix(label.name) in suffixes and label.path.absolute() != image.path.absolute()
-
-
-def _preference(label: Named) -> tuple[int, int]:
-    return -(label_rank(label.name) or 0), _named_suffix(label.name) is not None
-
-
-def _shared_folders(image: Named, label: Named) -> int:
-    ours, theirs = image.path.absolute().parent.parts, label.name.split("/")[:-1]
-    alike = [a.lower() == b.lower() for a, b in zip(ours[::-1], theirs[::-1], strict=False)]
-    return [*alike, False].index(False)
-
-
-def _only_best(image: Named, scores: Mapping[Named, tuple[int, ...]]) -> Named:
+def _only_best(image: Named, scores: dict[Named, Score]) -> Named:
     best = max(scores.values())
     first, *rivals = (label for label, score in scores.items() if score == best)
     if rivals:
@@ -139,20 +170,3 @@ def _only_best(image: Named, scores: Mapping[Named, tuple[int, ...]]) -> Named:
             "fit. Keep one, at the same relative path as the image."
         )
     return first
-
-
-def _unshared(pairs: dict[Named, Named]) -> dict[Named, Named]:
-    """Give a label that several images fit to the one whose folders match it best."""
-    claims = defaultdict(list)
-    for image, label in pairs.items():
-        claims[label].append(image)
-    kept = set()
-    for label, images in claims.items():
-        first, *rest = sorted(images, key=lambda image: -_shared_folders(image, label))
-        if rest and _shared_folders(rest[0], label) == _shared_folders(first, label):
-            raise InputError(
-                f"The labels in {label.name} are ambiguous: both {first.name} and {rest[0].name} "
-                "fit. Rename one, or put the labels at the same relative path as their image."
-            )
-        kept.add(first)
-    return {image: label for image, label in pairs.items() if image in kept}

@@ -1,8 +1,9 @@
 """Labels that are pixels: index masks and colour masks, as PNG or TIFF."""
 
-from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
 from functools import lru_cache
+from itertools import dropwhile
 from pathlib import Path
 from typing import Any
 
@@ -10,16 +11,20 @@ import numpy as np
 from numpy.typing import NDArray
 
 from dossel.arrays import Bytes
-from dossel.classes import Classes, Colour
+from dossel.classes import Classes, Colour, class_key
 from dossel.errors import InputError
 from dossel.imagery.formats import file_format, open_file, open_picture, reading_file
 from dossel.imagery.grid import Window
+from dossel.imagery.placement import read_placement
 from dossel.labels.masks import MaskPixels, read_mask, stored_names
+from dossel.labels.painted import SUFFIX
+from dossel.labels.painted_shapes import shrunk
 from dossel.labels.source import Canvas, Target, renumbering
 
 _VOID = 255
 """Many tools' index for "unlabelled"."""
 _PIECE_PIXELS = 2**22
+_BACKGROUNDS = frozenset({"background", "ignore", "unlabelled", "unlabeled", "void", "bg", "fundo"})
 
 
 @dataclass(frozen=True)
@@ -36,8 +41,14 @@ class RasterLabels:
         rows, columns = canvas.centres()
         drawn = np.zeros(canvas.window.shape, np.uint8)
         with reading_file(self.path):
-            for wanted, mask in _sample(self.path, rows, columns):
-                drawn[wanted] = self._own_indexes(mask)
+            if self.is_named and self.path.name.endswith(SUFFIX) and max(canvas.step) > 1:
+                left, top, right, bottom = map(round, canvas.bounds)
+                strokes = _whole_mask(self.path)
+                covered = replace(strokes, values=strokes.values[top:bottom, left:right])
+                drawn = shrunk(self._own_indexes(covered).astype(np.uint8), drawn.shape)
+            else:
+                for wanted, mask in _sample(self.path, rows, columns):
+                    drawn[wanted] = self._own_indexes(mask)
             is_whole = np.allclose(canvas.bounds, (0, 0, *canvas.full_shape[::-1]), atol=1)
             if is_whole and not self.is_named and drawn.any() and not (drawn % _VOID).any():
                 raise InputError(
@@ -70,18 +81,24 @@ def open_raster_labels(path: Path, classes: Classes) -> RasterLabels:
     with reading_file(path):
         kind = file_format(path)
         if kind == "TIFF":
-            from dossel.imagery.raster import is_georeferenced, open_raster
+            from dossel.imagery.raster import open_raster
 
             with open_raster(path) as dataset:
-                place = (dataset.transform, dataset.crs) if is_georeferenced(dataset) else ()
-                target, text = Target(path.name, dataset.shape, *place), dataset.tags()
+                place, text = read_placement(path, dataset), dataset.tags()
+                target = Target(path.name, dataset.shape, place.transform, place.crs)
         else:
             with open_file(path) as file:
                 picture = open_picture(file, kind)
             target, text = Target(path.name, picture.size[::-1]), picture.info
         if (names := stored_names(text)) is not None:
             return RasterLabels(path, target, names, True)
-    return RasterLabels(path, target, classes.names, False, classes.colours)
+    listed = classes.names if classes.colours else without_background(classes.names)
+    return RasterLabels(path, target, listed, False, classes.colours)
+
+
+def without_background(names: Sequence[str]) -> tuple[str, ...]:
+    """The classes of indexes 1 and up. Many tools' lists begin with a name for 0."""
+    return tuple(dropwhile(lambda name: class_key(name).strip("_") in _BACKGROUNDS, names))
 
 
 def _sample(
@@ -89,8 +106,7 @@ def _sample(
 ) -> Iterator[tuple[slice, MaskPixels]]:
     """The mask at these rows and columns, some rows at a time."""
     if file_format(path) != "TIFF":
-        stat = path.stat()
-        mask = _last_mask(path.absolute(), stat.st_mtime_ns, stat.st_size)
+        mask = _whole_mask(path)
         yield slice(None), MaskPixels(mask.values[rows][:, columns], mask.palette, {})
         return
     from dossel.imagery.raster import open_raster
@@ -109,6 +125,11 @@ def _sample(
             if len(bands) == 1:
                 values = np.where(values == dataset.nodata, 0, values)[..., 0]
             yield wanted, MaskPixels(values, palette, {})
+
+
+def _whole_mask(path: Path) -> MaskPixels:
+    stat = path.stat()
+    return _last_mask(path.absolute(), stat.st_mtime_ns, stat.st_size)
 
 
 @lru_cache(maxsize=1)

@@ -1,12 +1,13 @@
-"""Labels on the ground: GeoJSON, GeoPackage and Shapefile, in any coordinate system."""
+"""Labels on the ground: GeoJSON, KML, GeoPackage and Shapefile, in any coordinate system."""
 
 import logging
 import re
 import warnings
+import zipfile
 from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import IO, Any
 
 import numpy as np
 import pyogrio
@@ -18,6 +19,7 @@ from pyproj.exceptions import ProjError
 
 from dossel.arrays import Doubles
 from dossel.errors import InputError
+from dossel.imagery.contents import members
 from dossel.imagery.formats import open_file, reading_file
 from dossel.labels.documents import as_name
 from dossel.labels.drawing import Drawing, Outline, check_count
@@ -31,6 +33,13 @@ _CLASS_FIELDS = (
 )
 _ID_FIELD = re.compile(r"^[fg]?id$|^objectid$|_id$|^shape_", re.IGNORECASE)
 _SIGNATURES = {".gpkg": b"SQLite format 3", ".shp": b"\0\0\x27\x0a"}
+_KML = re.compile(rb"[^<]{0,9}(<\?xml[^<]*)?(<!--[^<]*)*<(\w+:)?(kml|Document|Folder)\b")
+# What GDAL reports of every placemark, beside the data that its author attached.
+_KML_FIELDS = frozenset(
+    {"id", "name", "description", "timestamp", "begin", "end", "altitudemode", "tessellate"}
+    | {"extrude", "visibility", "draworder", "icon", "snippet"}
+)
+_UNTITLED = re.compile("untitled|semtitulo|sintitulo")
 
 
 @dataclass(frozen=True, eq=False)
@@ -85,10 +94,15 @@ class Layer:
 def read_layers(path: Path, class_field: str | None) -> list[Layer]:
     """Every layer that has features. One with no field for classes is a class by its own name."""
     with reading_file(path), warnings.catch_warnings(action="ignore"):  # GDAL's, on loose files
-        source = _source(path)
         try:
-            listed = [name for name, kind in pyogrio.list_layers(source) if kind]
-            layers = [_read_layer(path, source, name, class_field) for name in listed]
+            layers = [
+                _read_layer(path, source, name, class_field)
+                for source in _sources(path)
+                for name, kind in pyogrio.list_layers(source)
+                if kind
+            ]
+        except zipfile.BadZipFile as error:
+            raise InputError("it is damaged, or is no ZIP archive inside") from error
         except (DataSourceError, DataLayerError, shapely.errors.GEOSException) as error:
             raise InputError(str(error).partition("; It might help")[0]) from error
         if not any(layer.names for layer in layers):
@@ -96,14 +110,28 @@ def read_layers(path: Path, class_field: str | None) -> list[Layer]:
         return [layer for layer in layers if layer.names]
 
 
-def _source(path: Path) -> str:
+def _sources(path: Path) -> list[str]:
     """Pin the format, as GDAL would follow a file of another kind to wherever it points."""
-    if signature := _SIGNATURES.get(path.suffix.lower()):
-        with open_file(path) as file:
-            if file.read(len(signature)) != signature:
-                raise InputError(f"it is not a {path.suffix} file inside")
-        return str(path.absolute())
-    return f"GeoJSON:{path.absolute()}"
+    if (suffix := path.suffix.lower()) in (".json", ".geojson"):
+        return [f"GeoJSON:{path.absolute()}"]
+    with open_file(path) as file:
+        if suffix not in (".zip", ".kmz"):
+            _check_start(file, suffix)
+            return [str(path.absolute())]
+        inner = ".shp" if suffix == ".zip" else ".kml"
+        with zipfile.ZipFile(file) as archive:
+            if not (names := members(archive, inner)):
+                raise InputError(f"it holds no {inner} file")
+            for name in names:
+                with archive.open(name) as member:
+                    _check_start(member, inner)
+    return [f"/vsizip/{{{path.absolute()}}}/{name}" for name in names]
+
+
+def _check_start(file: IO[bytes], suffix: str) -> None:
+    start = file.read(4096)
+    if not (_KML.match(start) if suffix == ".kml" else start.startswith(_SIGNATURES[suffix])):
+        raise InputError(f"it is not a {suffix} file inside")
 
 
 def _read_layer(path: Path, source: str, layer: str, class_field: str | None) -> Layer:
@@ -114,6 +142,8 @@ def _read_layer(path: Path, source: str, layer: str, class_field: str | None) ->
         for field, column in zip(about["fields"], columns, strict=True)
     }
     geometries = shapely.from_wkb(shapes, on_invalid="fix")
+    if path.suffix.lower() in (".kml", ".kmz") and class_field is None:
+        fields = _placemark_fields(fields, as_name(layer))
     field = _choose_field(fields, class_field) if len(geometries) else None
     names = fields[field] if field else [as_name(layer)] * len(geometries)
     if field and _is_tag(names):
@@ -125,6 +155,19 @@ def _read_layer(path: Path, source: str, layer: str, class_field: str | None) ->
             f"{(~kept).sum()} features of {path.name} have no shape or no class, and are left out."
         )
     return Layer(path, about["crs"], geometries[kept], [names[at] for at in np.flatnonzero(kept)])
+
+
+def _placemark_fields(fields: dict[str, list[str]], folder: str) -> dict[str, list[str]]:
+    """Attached data with a usual name; or else each placemark's name, or its folder's."""
+    if any(plain(field) in _CLASS_FIELDS and any(values) for field, values in fields.items()):
+        return fields
+    if not any(titles := fields.get("Name", [])):
+        return {
+            field: values for field, values in fields.items() if plain(field) not in _KML_FIELDS
+        }
+    # People number what they draw: "água 2".
+    names = [re.sub(r"(?<=\D)[ _-]+\(?\d+\)?$", "", title) for title in titles]
+    return {"class": [folder if not n or _UNTITLED.search(plain(n)) else n for n in names]}
 
 
 def _choose_field(fields: dict[str, list[str]], wanted: str | None) -> str | None:

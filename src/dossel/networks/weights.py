@@ -3,8 +3,8 @@
 import logging
 import os
 import shutil
-import tempfile
 import threading
+from contextlib import nullcontext
 from functools import cache
 from pathlib import Path
 
@@ -20,10 +20,9 @@ REPOSITORY = "facebook/dinov2-small"
 REVISION = "ed25f3a31f01632728cabb09d1542f84ab7b0056"
 _FILE = "model.safetensors"
 _SHA256 = "ae1e99fcefd534ed978cdeb8326f08030c96e28b7a81ffcbc98a857c84d14be1"
+_SIZE = 88_249_960
 _GRAPH_VERSION = 2
-_PATIENCE = 5.0
-"""Seconds to wait for the hub's first answer."""
-_GPU_PROVIDERS = ("CUDAExecutionProvider", "ROCMExecutionProvider", "DmlExecutionProvider")
+_GPU_PROVIDERS = ("CUDAExecutionProvider", "DmlExecutionProvider")
 
 _SPAN = 16
 """Pixels of the image for each token."""
@@ -60,22 +59,18 @@ def install_weights(source: Path) -> None:
 
 
 def _download() -> None:
-    import huggingface_hub as hub
+    from dossel.networks.download import download
 
+    hub = os.environ.get("HF_ENDPOINT", "https://huggingface.co").rstrip("/")
     try:
-        # A download retries for minutes; one short question tells whether anyone is there.
-        url = hub.hf_hub_url(REPOSITORY, _FILE, revision=REVISION)
-        hub.get_hf_file_metadata(url, timeout=_PATIENCE, token=False)
+        if os.environ.get("HF_HUB_OFFLINE", "").upper() in ("1", "ON", "YES", "TRUE"):
+            raise WeightsError("HF_HUB_OFFLINE is set")
         logging.getLogger("dossel").info("Downloading the second look's weights (88 MB), once.")
-        with tempfile.TemporaryDirectory() as folder:
-            fetched = hub.hf_hub_download(
-                REPOSITORY, _FILE, revision=REVISION, local_dir=folder, token=False
-            )
-            install_weights(Path(fetched))
-    except Exception as error:  # the hub's client passes on the errors of whatever carries it
+        download(f"{hub}/{REPOSITORY}/resolve/{REVISION}/{_FILE}", weights_path(), _SIZE, _SHA256)
+    except WeightsError as error:
         raise WeightsError(
             "The second look's weights are not on this machine, and could not be downloaded "
-            f"({type(error).__name__}). Run `dossel prepare` where there is a network, or "
+            f"({error}). Run `dossel prepare` where there is a network, or "
             "`dossel prepare --from FILE`; or pass --fast to work without them."
         ) from error
 
@@ -115,8 +110,12 @@ def _open(path: Path) -> Network:
             "Delete them and run `dossel prepare`, or pass --fast."
         ) from error
 
+    # DirectML allows one thread at a time in a session.
+    turn = threading.Lock() if "DmlExecutionProvider" in gpus else nullcontext()
+
     def run(patches: Floats, places: Floats) -> Floats:
-        tokens: Floats = session.run(None, {"patches": patches, "places": places})[0]
+        with turn:
+            tokens: Floats = session.run(None, {"patches": patches, "places": places})[0]
         return tokens
 
     return Network(run, places)

@@ -15,7 +15,7 @@ from dossel.classes import BUILT_IN, Classes, check_classes, class_key, order_cl
 from dossel.errors import InputError
 from dossel.files import StrPath
 from dossel.imagery.folders import PAINTED_SUFFIX
-from dossel.imagery.frames import VIDEO_SUFFIXES, find_frames
+from dossel.imagery.frames import VIDEO_SUFFIXES, find_files
 from dossel.imagery.grid import Tile, Window
 from dossel.imagery.image import Image, Reading
 from dossel.imagery.loader import open_source, read_frame, tagged_resolution
@@ -25,9 +25,9 @@ from dossel.imagery.values import ValueRange
 from dossel.labels.example import Example
 from dossel.labels.finding import LabelReader, some_of
 from dossel.labels.masks import IndexMask, read_index_png
-from dossel.labels.matching import Named
+from dossel.labels.matching import Named, looked_for
 from dossel.labels.painted import SUFFIX, belongs_to
-from dossel.labels.rasters import RasterLabels
+from dossel.labels.rasters import RasterLabels, without_background
 from dossel.labels.source import Canvas, Labels, Target, class_indexes
 from dossel.progress import Progress, silent
 
@@ -180,12 +180,10 @@ def _refuse_namesake(item: _Item, image: Image) -> None:
 
 
 def _list_images(images: StrPath | Iterable[StrPath], labels: Path | None) -> list[Named]:
-    # One sample is enough to name a video.
-    frames = find_frames(images, skip=[labels] if labels else [], every=1e9)
     return [
-        Named(frame.name.removesuffix("#t=0"), frame.path)
-        for frame in frames
-        if not (labels and frame.path.absolute() == labels.absolute())
+        Named(name, path)
+        for name, path in find_files(images, [labels] if labels else [])
+        if not (labels and path.absolute() == labels.absolute())
     ]
 
 
@@ -196,7 +194,7 @@ def _painted_views(frames: list[Named], labels: Path | None) -> list[Named]:
         folder = Path(f"{labels / frame.name if labels else frame.path}{PAINTED_SUFFIX}")
         if folder.is_dir():
             with suppress(InputError):  # it is empty
-                views += [Named(f"{frame.name}/{v.name}", v.path) for v in find_frames(folder)]
+                views += [Named(f"{frame.name}/{name}", path) for name, path in find_files(folder)]
     return views
 
 
@@ -213,11 +211,12 @@ def _report_pairing(
     images: list[Named], paired: dict[Named, Labels], unused: list[str], where: Path | None
 ) -> None:
     if not paired:
-        raise InputError(
+        cause = (
             f"No labels in {where} match an image by relative path or by name."
             if where
             else "No image has labels. Put a.json or a.labels.png beside a.jpg, or pass --labels."
         )
+        raise InputError(cause + looked_for(images, unused))
     if bare := [image.name for image in images if image not in paired]:
         _notices.info(f"Left out for want of labels: {some_of(bare)}.")
     if unused:
@@ -236,6 +235,8 @@ def _choose_classes(
                 "The masks name no classes: 1 is taken for vegetation, 2 water and 3 other."
             )
         return names
+    if class_key(given.names[0]) not in class_indexes(names):  # a name for 0, not a class
+        given = replace(given, names=without_background(given.names))
     listed = class_indexes(given.names)
     if background and class_key(background) not in listed:
         return check_classes([*_choose_classes(labels, given, None), *order_classes([background])])
