@@ -6,9 +6,9 @@ import logging
 import re
 import unicodedata
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
-from datetime import datetime
-from itertools import islice
+from dataclasses import dataclass, field
+from datetime import UTC, datetime
+from itertools import product
 from pathlib import Path
 
 from dossel.errors import InputError, LimitError
@@ -18,10 +18,17 @@ MAX_TITLE_LINES = 50
 MAX_HEADER_CHARACTERS = 20_000
 
 _FORMULA = re.compile(r"'*(?:\s*[=+\-@]|[\t\r])")
-_UNIT = re.compile(r"(?:[\W_]+(?:m|meters|metres|metros|deg|degrees|graus|dd|wgs ?84))+\W*$")
+# A heading may follow exiftool's group, and end in a unit: in brackets, or after a space or mark.
+_HEADING = re.compile(
+    r"(?:\w+:(?=\w))?(.*?)(?:[(\[](.*)[)\]]|[\W_](m|meters|metres|metros|ft|feet|cm|km|deg|degrees"
+    r"|graus|dd|decimal|rad|radians|e7|wgs ?84|utc|[nsewo]|south|west|sul|oeste))?\W*",
+    re.DOTALL,
+)
 
 Columns = Mapping[str, Sequence[str]]
 """The headings that people give each column, the most telling first."""
+Heading = tuple[str, str, int]
+"""The name that a column was found by and its unit, both `plain`, and its place in the row."""
 
 
 @dataclass(frozen=True)
@@ -29,10 +36,23 @@ class Row:
     path: Path
     line: int
     cells: Mapping[str, str]
+    headings: Mapping[str, Heading] = field(default_factory=dict)
+    record: Sequence[str] = ()
 
     def __getitem__(self, column: str) -> str:
         """The cell's text, which is empty if the file has no such column."""
         return self.cells.get(column, "")
+
+    def heading(self, column: str) -> str:
+        return self.headings.get(column, ("", "", 0))[0]
+
+    def unit(self, column: str) -> str:
+        return self.headings.get(column, ("", "", 0))[1]
+
+    def beside(self, column: str) -> str:
+        """The next cell to the right, whatever its heading."""
+        at = self.headings.get(column, ("", "", 0))[2]
+        return "".join(self.record[at + 1 : at + 2]).strip()
 
     def error(self, complaint: str) -> InputError:
         return InputError(f"{self.path}, line {self.line}: {complaint}")
@@ -61,26 +81,50 @@ def plain(text: str) -> str:
 
 def read_table(path: Path, columns: Columns, required: Sequence[str]) -> list[Row]:
     """The rows under the first line that names the `required` columns, but for empty ones."""
-    stream = io.StringIO(read_text(path), newline="")
+    if (rows := find_table(path, read_text(path), columns, required)) is None:
+        raise InputError(f"{path} needs a header row with the columns {', '.join(required)}.")
+    return rows
+
+
+def find_table(
+    path: Path, text: str, columns: Columns, required: Sequence[str], *, spaces: bool = False
+) -> list[Row] | None:
+    """As `read_table`, but None with no header. With `spaces`, they too may part the cells."""
+    lines = io.StringIO(text, newline="").readlines()
+    names = {column: [plain(name) for name in names] for column, names in columns.items()}
     try:
-        for number, line in enumerate(islice(stream, MAX_TITLE_LINES), start=1):
-            for separator in ",;\t|" if len(line) <= MAX_HEADER_CHARACTERS else ():
-                header = next(csv.reader([line], delimiter=separator, skipinitialspace=True), [])
-                places = _places(header, columns)
-                if all(column in places for column in required):
-                    return list(_rows(path, stream, separator, number, header, places))
+        for separators in (",;\t|", " " * spaces):  # spaces last, since a title has them too
+            for (at, line), mark in product(enumerate(lines[:MAX_TITLE_LINES]), separators):
+                if len(line) > MAX_HEADER_CHARACTERS:
+                    continue
+                if mark == " ":
+                    line = re.sub(r" (?=[(\[])|^[#%] ", "", " ".join(line.split()))
+                header = next(csv.reader([line], delimiter=mark, skipinitialspace=True), [])
+                places = _places(header, names)
+                if all(column in places for column in required) and len(header) >= len(required):
+                    body = lines[at + 1 :]
+                    # Metashape lists its headings with commas, and its values with tabs.
+                    if mark == " " or (line[0] == "#" and body and mark not in body[0]):
+                        mark, body = " ", [" ".join(line.split()) for line in body]
+                    return list(_rows(path, body, mark, at + 1, header, places))
     except csv.Error as error:
         raise InputError(f"{path} is not well-formed CSV: {error}.") from error
-    raise InputError(f"{path} needs a header row with the columns {', '.join(required)}.")
+    return None
 
 
-def _places(header: Sequence[str], columns: Columns) -> dict[str, list[int]]:
-    """Where each column is. A heading may be there twice."""
-    headings = [plain(_UNIT.sub("", cell[:80].casefold())) for cell in header]
+def _places(header: Sequence[str], columns: Columns) -> dict[str, list[Heading]]:
+    """Where each column is. A heading may be there twice, but only its first unit counts."""
+    known, headings = set().union(*columns.values()), []
+    for at, cell in enumerate(header):
+        parts = _HEADING.fullmatch(cell[:80].casefold())
+        if not parts or plain(parts[0]) in known:
+            headings.append((plain(cell), "", at))
+        else:
+            headings.append((plain(parts[1]), plain(parts[2] or parts[3] or ""), at))
     places = {}
     for column, names in columns.items():
-        if name := next((name for name in map(plain, names) if name in headings), ""):
-            places[column] = [at for at, heading in enumerate(headings) if heading == name]
+        if first := next((found for name in names for found in headings if found[0] == name), None):
+            places[column] = [found for found in headings if found[:2] == first[:2]]
     return places
 
 
@@ -90,18 +134,20 @@ def _rows(
     separator: str,
     header_line: int,
     header: Sequence[str],
-    places: Mapping[str, Sequence[int]],
+    places: Mapping[str, Sequence[Heading]],
 ) -> Iterator[Row]:
     reader = csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=True)
+    headings = {column: spots[0] for column, spots in places.items()}
     for record in reader:
         cells: dict[str, str] = {}
-        row = Row(path, header_line + reader.line_num, cells)
-        if record == header:  # two files pasted together
+        row = Row(path, header_line + reader.line_num, cells, headings, record)
+        # Two files pasted together, or a remark in a file whose header is one.
+        if record == header or (record and header[0][:1] == record[0][:1] == "#"):
             continue
         if "".join(record[len(header) :]).strip():
             raise row.error(f"more cells than headings. Quote any cell that holds {separator!r}.")
         for column, spots in places.items():
-            texts = {_unguard(record[at].strip()) for at in spots if at < len(record)} - {""}
+            texts = {_unguard(record[at].strip()) for *_, at in spots if at < len(record)} - {""}
             if len(texts) > 1:
                 raise row.error(f"two columns are named {column}, and they differ.")
             cells[column] = texts.pop() if texts else ""
@@ -137,10 +183,16 @@ def _time(text: str, day_first: bool) -> str | None:
     if not text or len(text) > 40:
         return None
     text = re.sub(r"^(\d{4}):(\d\d):", r"\1-\2-", text)  # as copied from EXIF
+    if re.fullmatch(r"1\d{9}(\.\d+|\d{3})?", text):  # Unix time, in seconds or their thousandths
+        return datetime.fromtimestamp(
+            float(f"{text[:10]}.{text[10:].lstrip('.')}"), UTC
+        ).isoformat()
     numeric = re.match(r"(\d\d?)[/.-](\d\d?)[/.-]\d\d", text)
     if numeric and int(numeric[2 if day_first else 1]) > 12:
         return None
     try:
+        if re.fullmatch(r"[12]\d{3}-\d\d-\d\d[ T][\d:.]+Z?", text) and text[13:14] == ":":
+            return datetime.fromisoformat(text).isoformat()  # a long track, quickly
         moment = parser.parse(
             text,
             default=datetime.min,

@@ -9,6 +9,7 @@ from PIL.ExifTags import Base
 
 from dossel.errors import InputError, LimitError
 from dossel.geo import logs
+from dossel.geo.camera import Camera
 from dossel.geo.coordinates import is_fix
 from dossel.geo.positions import Positions
 from tests.tagged import tagged_photo
@@ -72,8 +73,11 @@ def test_what_cannot_be_read_without_a_guess_is_refused(tmp_path, rows, cause):
 def test_frames_with_no_fix_or_no_row_have_no_position(tmp_path, caplog):
     content = "file,lat,lon,altitude,height (ft)\na,,,900,\nb,0,0,,\nc,-3,-60,900,1000\n"
     cameras = logged(tmp_path, content, ["a.jpg", "b.jpg", "c.jpg", "d.jpg"])
-    assert [camera.position for camera in cameras.values()] == [None, None, (-3, -60)]
-    assert [camera.height for camera in cameras.values()] == [None, None, pytest.approx(304.8)]
+    assert (cameras["c.jpg"].position, cameras["c.jpg"].height) == ((-3, -60), pytest.approx(304.8))
+    assert (
+        cameras["a.jpg"] == cameras["b.jpg"] == Camera(cause="Its row in the log has no position.")
+    )
+    assert cameras["d.jpg"] == Camera(cause="It is not in the log.")
     assert "1, such as d.jpg" in caplog.text
 
 
@@ -91,8 +95,8 @@ def test_geo_txt_has_longitude_first(tmp_path):
 
 
 def test_the_log_overrides_the_tags_and_height_overrides_both(tmp_path):
-    frame = "ação.jpg", tagged_photo(tmp_path / "a.jpg"), None
-    (tmp_path / "log.csv").write_text(CLEAN, "utf-8")
+    frame = "ação.jpg", tagged_photo(tmp_path / "a.jpg", at=(-3.1251, -60.5)), None
+    (tmp_path / "log.csv").write_text(CLEAN.replace("height", "AGL"), "utf-8")
     camera = Positions.read([frame], tmp_path / "log.csv", height=80).camera(*frame)
     assert (camera.position, camera.height, camera.height_source) == ((-3.125, -60.5), 80, "given")
     assert camera.resolution == pytest.approx(80 / (24 * 80 / 43.27))
@@ -127,7 +131,9 @@ def test_a_track_places_frames_between_its_fixes(tmp_path, time, offset, zone):
 
 def test_frames_in_a_gap_or_off_the_track_get_no_position(tmp_path, caplog):
     times = ["13:59:00", "14:00:00", "14:30:00", "15:00:00", "15:01:00"]
-    assert list(by_track(tmp_path, times, 0)) == ["14:00:00", "15:00:00"]
+    cameras = by_track(tmp_path, times, 0)
+    assert [time for time in times if cameras[time].position] == ["14:00:00", "15:00:00"]
+    assert "off the track" in cameras["14:30:00"].cause
     assert "3, such as 13:59:00" in caplog.text
 
 
@@ -186,7 +192,5 @@ def test_a_damaged_log_gives_real_places_or_a_clear_error(scratch, sample, edits
         content = content[:at] + scrap + content[at + cut :]
     (path := scratch / "log").write_bytes(content)
     with contextlib.suppress(InputError):
-        cameras = (
-            logs.read_gpx(path).cameras if sample == GPX else [c for _, c in logs.read_log(path)]
-        )
+        cameras = logs.read_log(path).cameras
         assert all(is_fix(*camera.position) for camera in cameras if camera.position)

@@ -216,7 +216,7 @@ def test_a_view_of_the_horizon_has_a_footprint_short_of_it_and_uncertainty_that_
     assert shapely.LinearRing(np.fliplr(ground.footprint)).is_ccw
     column = [(160, y) for y in (240, 180, 130, 110)]
     truth = Ground.of_photo(replace(CAMERA, pitch=-11.9), SHAPE)
-    errors = list(map(metres, ground.outline(column), truth.outline(column)))
+    errors = list(map(metres, ground.outline(column), truth.outline(column), strict=True))
     assert (np.diff(ground.uncertainties(column)) > 0).all()
     assert (ground.uncertainties(column) > errors).all()
 

@@ -1,11 +1,13 @@
 import json
+import math
 from dataclasses import asdict
 
+import av
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from dossel.geo.coordinates import is_fix
+from dossel.geo.coordinates import distance_m, is_fix
 from dossel.geo.positions import Positions
 from dossel.geo.srt import parse_srt
 from dossel.tables import read_text
@@ -17,7 +19,11 @@ LAYOUTS = {
     "HOME(-61.0000,-4.0000) 2024.6.5 10:00:00\nGPS(-60.2000,-3.1000,16) Hb:85.5 Hs:80.0": 85.5,
     "GPS(-3.1000,-60.2000,0.0M) BAROMETER:85.5M": 85.5,
     "F/2.8, GPS (-60.2000, -3.1000, 17), D 22.10m, H 85.50m, H.S 3.00m/s, V.S n/a": 85.5,
-    "F/2.8, RTK (-60.2000, -3.1000, 17), D 22.10ft, H 280.50ft": None,
+    "F/2.8, RTK (-60.2000, -3.1000, 17), D 22.10ft, H 250.00ft": 76.2,
+    "HOME(W: 61.0000, S: 4.0000) 2025-08-27 13:21:35\nGPS(W: 60.2000, S: 3.1000, 174.21m)": None,
+    "HOME(-61.0000, -4.0000) 2019.9.8 16:49:24\\NGPS(W: -60.-2000, S: -3.1000, -37) ReH:85 \\N": 85,
+    "GPS(3.1000S, 60.2000W, 12)": None,
+    "Home Lat: -4.0000 Home Lon: -61.0000 Lat: -3.1000 Lon: -60.2000": None,
 }
 
 
@@ -87,3 +93,45 @@ def test_any_text_gives_real_places_or_none(scraps, second):
     for camera in (*timeline.cameras, timeline.at(second)):
         json.dumps(asdict(camera), allow_nan=False)
         assert camera.position is None or is_fix(*camera.position)
+
+
+def test_radians_are_turned_to_degrees():
+    cue = "[latitude : {:.6f}] [longitude : {:.6f}]".format(*map(math.radians, (-5.8214, -61.9372)))
+    camera = parse_srt(subtitles(cue)).at(0)
+    assert distance_m(camera.position, (-5.8214, -61.9372)) < camera.accuracy_m < 7
+
+
+@pytest.mark.parametrize(
+    ("name", "text"),
+    [
+        ("clip.ass", "[Events]\nDialogue: 0,0:00:02.00,0:00:03.00,Default,,0,0,0,,{cue}\n"),
+        ("clip.vtt", "WEBVTT\n\n00:02.000 --> 00:03.000\n{cue}\n"),
+    ],
+)
+def test_other_kinds_of_subtitle_file_are_read(tmp_path, name, text):
+    (tmp_path / name).write_text(text.format(cue="GPS(W: 60.2000, S: 3.1000, 17m)"))
+    assert Positions().camera("clip", tmp_path / "clip.MP4", 2).position == (-3.1, -60.2)
+
+
+def test_subtitles_that_appear_change_the_fingerprint_and_end_the_cause(tmp_path):
+    frame = "clip", tmp_path / "clip.MP4", 0
+    before = Positions().fingerprint(*frame)
+    assert "no subtitles" in Positions().camera(*frame).cause
+    (tmp_path / "clip.srt").write_text(subtitles("GPS(-60.2000,-3.1000,9)"))
+    assert Positions().fingerprint(*frame) != before
+    assert Positions().camera(*frame).cause is None
+
+
+@pytest.mark.parametrize(
+    ("pair", "position"),
+    [("-60.2000,-3.1000", (-3.1, -60.2)), ("-3.1000,-60.2000", (-3.1, -60.2)), ("60.2,3.1", None)],
+)
+def test_subtitles_are_checked_against_the_videos_own_tag(tmp_path, pair, position):
+    with av.open(tmp_path / "clip.mov", "w") as video:
+        video.metadata["location"] = "-03.1001-060.2001/"
+        stream = video.add_stream("mpeg4", 1, width=16, height=16)
+        video.mux([*stream.encode(av.VideoFrame(16, 16)), *stream.encode()])
+    (tmp_path / "clip.srt").write_text(subtitles(f"GPS({pair},9)"))
+    camera = Positions().camera("clip", tmp_path / "clip.mov", 0)
+    assert camera.position == position
+    assert position or "say 3.10000, 60.20000, but its tags say -3.10010, -60.20010" in camera.cause

@@ -1,7 +1,7 @@
 """Where a camera was and how it pointed, as far as that is known."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -88,8 +88,28 @@ class Camera:
         return Camera(**vars(self) | other.state)
 
 
-def gimbal_camera(yaw: float | None, pitch: float | None, roll: float | None) -> Camera:
-    """A camera from a gimbal's angles. Its roll is about the lens, so it turns a downward view."""
+def gimbal_camera(
+    yaw: float | None = None,
+    pitch: float | None = None,
+    roll: float | None = None,
+    *,
+    aircraft_yaw: float | None = None,
+    faces_nose: bool = False,
+) -> Camera:
+    """A camera from a gimbal's angles. Its roll is about the lens, so it turns a downward view.
+
+    Where its yaw and the aircraft's differ, the error covers both. A gimbal that `faces_nose`
+    takes the aircraft's, since its own drifts, or is left at zero.
+    """
+    if yaw == pitch == 0 and not roll:  # what a gimbal that records no angles writes
+        yaw = pitch = roll = None
+    source, error, flip = "gimbal", None, 180 if abs(roll or 0) > 90 else 0
+    if aircraft_yaw is not None:
+        apart = abs(math.remainder((yaw or 0) + flip - aircraft_yaw, 360))
+        recorded = yaw if faces_nose else yaw is not None
+        error = apart + 5 if recorded and apart > 5 else None
+        if yaw is None or (faces_nose and apart > 15):
+            yaw, source = aircraft_yaw - flip, "aircraft"
     if roll and pitch is not None:
         # The same pose as a yaw, then a pitch, then a swing to the left, as an aircraft turns.
         tilt, turn = math.radians(pitch + 90), math.radians(roll)
@@ -101,7 +121,14 @@ def gimbal_camera(yaw: float | None, pitch: float | None, roll: float | None) ->
         yaw += roll
     if yaw is None:
         return Camera(pitch=pitch, roll=roll)
-    return Camera(yaw=yaw % 360, yaw_source="gimbal", pitch=pitch, roll=roll)
+    return Camera(yaw=yaw % 360, yaw_source=source, yaw_error=error, pitch=pitch, roll=roll)
+
+
+def fixed_camera(yaw: float | None, nose: float, roll: float | None) -> Camera:
+    """A camera in the belly, which looks straight down when the aircraft is level."""
+    if abs(roll or 0) > 90:  # no aircraft surveys upside down: this is a gimbal's flip
+        return gimbal_camera(yaw, nose - 90, roll)
+    return replace(gimbal_camera(yaw), pitch=nose - 90, roll=roll, tilt_error=4)
 
 
 def flying_height(metres: float | None, source: str) -> Camera:

@@ -13,7 +13,7 @@ _RADIUS = 6_378_137.0
 _ECCENTRICITY_SQUARED = 0.00669437999014
 _PART = r"(\d{1,3}(?:\.\d+)?)"
 _ANGLE = re.compile(rf"([A-Z]?) ?([+-]?) ?{_PART}(?: {_PART})?(?: {_PART})? ?([A-Z]?)")
-_MARKS = re.compile("[°º:'\"\u2019\u201d\u2032\u2033]")
+_MARKS = re.compile("DEG|[°º˚:'\"\u2019\u201d\u2032\u2033]")
 # L and O are east and west in Portuguese.
 _SIDES = {"latitude": {"N": 1, "S": -1}, "longitude": {"E": 1, "L": 1, "W": -1, "O": -1}}
 
@@ -21,6 +21,11 @@ _SIDES = {"latitude": {"N": 1, "S": -1}, "longitude": {"E": 1, "L": 1, "W": -1, 
 def is_fix(latitude: float, longitude: float) -> bool:
     """Whether this is a place on Earth. Receivers write 0, 0 until they have one."""
     return abs(latitude) <= 90 and abs(longitude) <= 180 and (latitude, longitude) != (0, 0)
+
+
+def looks_like_radians(latitude: float, longitude: float) -> bool:
+    """Any place in radians, read as degrees, is in the open sea of the Gulf of Guinea."""
+    return abs(latitude) <= math.pi / 2 and abs(longitude) <= math.pi
 
 
 def moved(start: LatLon, east: float, north: float) -> LatLon:
@@ -76,9 +81,16 @@ def dms(latitude: float, longitude: float) -> str:
     return f"{written(latitude, 'NS')} {written(longitude, 'EW')}"
 
 
+def side_letter(word: str, axis: str) -> str:
+    """The initial of a hemisphere such as "S", "South" or "oeste". Empty if `word` is not one."""
+    word = word.strip().upper()
+    known = len(word) == 1 or re.fullmatch("NORT[HE]|SOUTH|SU[LR]|[EW]EST|EAST|[LO]?ESTE", word)
+    return word[0] if known and word[0] in _SIDES[axis] else ""
+
+
 def parse_degrees(text: str, axis: str) -> float | None:
     """A "latitude" or "longitude" such as -3.1, -3,1, 3.1 S or 3°06'07"S. None if it is not one."""
-    text = text.upper().replace(",", ".").replace("\N{MINUS SIGN}", "-")
+    text = text.strip().upper().replace(",", ".").replace("\N{MINUS SIGN}", "-")
     if re.fullmatch(r"[+-]?\d(\.\d+)?E[+-]\d\d?", text):  # a spreadsheet's form near the equator
         text = f"{float(text):.12f}"
     angle = _ANGLE.fullmatch(" ".join(_MARKS.sub(" ", text).split()))

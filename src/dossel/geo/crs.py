@@ -1,5 +1,7 @@
 """Coordinate systems other than WGS 84's degrees."""
 
+import math
+import re
 from dataclasses import dataclass
 from functools import lru_cache
 from typing import TYPE_CHECKING
@@ -7,10 +9,15 @@ from typing import TYPE_CHECKING
 import numpy as np
 from numpy.typing import ArrayLike
 
+from dossel.errors import InputError
 from dossel.geo.coordinates import Floats, wrapped
 
 if TYPE_CHECKING:
-    from pyproj import Transformer
+    from pyproj import CRS, Transformer
+
+_ZONE = re.compile(
+    r"(?:WGS ?84[ /]*)?UTM *(?:zone *)?(0?[1-9]|[1-5]\d|60) ?([C-X])(?:outh|orth)?", re.I
+)
 
 
 @dataclass(frozen=True)
@@ -26,6 +33,46 @@ class Utm:
         # A bare S would also be a band of latitude, and that one lies in the north.
         zone = f"UTM zone {self.zone} {'South' if self.south else 'North'}"
         return f"{self.easting:.0f} m E, {self.northing:.0f} m N, {zone}, WGS 84"
+
+
+@lru_cache(maxsize=16)
+def known_crs(text: str) -> CRS:
+    """An EPSG code, a name, a PROJ string, WKT, or a UTM zone with its hemisphere or its band."""
+    from pyproj import CRS
+    from pyproj.exceptions import ProjError
+
+    name = "EPSG:4326" if re.fullmatch("WGS ?84", text, re.I) else text
+    if zone := _ZONE.fullmatch(text.strip()):
+        # Bands up to M are southern. S is a northern band too, but everyone means south by it.
+        name = _utm_code(int(zone[1]), zone[2].upper() < "N" or zone[2] in "Ss")
+    try:
+        system = CRS.from_user_input(name).to_2d()
+        if system.is_projected or system.is_geographic:
+            return system
+    except ProjError, ValueError:
+        pass
+    raise InputError(
+        f"The coordinate system {text[:80]!r} is not known, or is not tied to the Earth."
+        " Give an EPSG code, such as EPSG:31980."
+    )
+
+
+def misfit(
+    crs: str, x: float, y: float, latitude: float, longitude: float, margin: float = 1
+) -> str | None:
+    """Why x and y cannot be in `crs`, which puts them here. `margin` is degrees past its area."""
+    system = known_crs(crs)
+    if system.is_projected and abs(x) <= 180 and abs(y) <= 90:
+        return f"looks like degrees, but {system.name} is projected."
+    if math.isnan(latitude):
+        return f"is not a place in {system.name}."
+    west, south, east, north = system.area_of_use.bounds if system.area_of_use else (0, -90, 0, 90)
+    inside = (longitude - west + margin) % 360 <= ((east - west) % 360 or 360) + 2 * margin
+    if system.utm_zone:  # often carried over the equator; the wrong hemisphere lands near a pole
+        south, north, margin = -60, 80, 0
+    if inside and south - margin <= latitude <= north + margin:
+        return None
+    return f"would be at {latitude:.2f}, {longitude:.2f}, outside the area of {system.name}."
 
 
 def utm(latitude: float, longitude: float) -> Utm:
@@ -56,6 +103,6 @@ def _transformer(crs: str) -> Transformer | None:
     from pyproj.exceptions import ProjError
 
     try:
-        return Transformer.from_crs(crs, "EPSG:4326", always_xy=True)
-    except ProjError:
+        return Transformer.from_crs(known_crs(crs), "EPSG:4326", always_xy=True)
+    except ProjError, InputError:
         return None

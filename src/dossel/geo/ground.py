@@ -15,7 +15,7 @@ from numpy.typing import ArrayLike
 
 from dossel.geo.camera import GPS_ERROR_M, MAX_RANGE, MAX_TILT, Camera
 from dossel.geo.coordinates import Floats, LatLon, offsets_m, positions_at
-from dossel.geo.crs import to_wgs84
+from dossel.geo.crs import misfit, to_wgs84
 
 CANOPY_M = 35.0
 """How far the ground or canopy may be from the level that the drone took off from."""
@@ -23,6 +23,8 @@ _SCALE_ERROR = 0.1
 # In a crosswind, a light wing points far from its course.
 _YAW_ERROR = {"gimbal": 5, "aircraft": 10, "log": 10, "compass": 15, "course": 40, "turned": 180}
 _TILT_ERROR = 2.0
+_MOSAIC_MARGIN = 15
+"""Degrees past its CRS's area: some countries map all their land in one UTM zone."""
 _FAR_ABOVE = 1e9
 """The focal length of a view with a scale alone, which no tilt distorts."""
 
@@ -113,6 +115,9 @@ class Ground:
         if np.isnan(near).any():
             cause = "Its coordinate system is missing, or does not put it on the Earth."
             return cls(shape, resolution, Camera(cause=cause))
+        x, y = _through(mosaic._grid, np.divide(shape[::-1], 2))
+        if trouble := misfit(str(crs), x, y, near[0, 0], near[0, 1], _MOSAIC_MARGIN):
+            return cls(shape, resolution, Camera(cause=f"Its middle, {x:.7g}, {y:.7g}, {trouble}"))
         # Measured on the ground, as a CRS's unit may be feet, degrees or Mercator's false metres.
         area = abs(np.linalg.det(offsets_m(tuple(near[0]), near[1:])))
         return replace(mosaic, resolution=resolution or math.sqrt(area) or None)
@@ -140,7 +145,7 @@ class Ground:
     @property
     def cause(self) -> str | None:
         """Why there is no position, as a sentence. None if there is one."""
-        return None if self.position else self.camera.cause or "No position was recorded."
+        return None if self.position else self.camera.cause or "Its tags hold no position."
 
     @property
     def located(self) -> bool:

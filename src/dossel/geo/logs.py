@@ -1,150 +1,175 @@
-"""Read flight logs: CSV and OpenDroneMap's geo.txt by file name, GPX by time."""
+"""Read a flight log: a table, OpenDroneMap's geo.txt, an RTK receiver's events, or a GPX track."""
 
 import re
-from collections.abc import Iterator
-from datetime import UTC
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from datetime import UTC, datetime, timedelta
 from pathlib import Path
+from typing import Literal
 
 from dossel.errors import InputError, LimitError
-from dossel.frame_names import FILE_HEADINGS
-from dossel.geo.camera import Camera, flying_height, gimbal_camera
-from dossel.geo.coordinates import is_fix, parse_degrees
-from dossel.geo.timeline import Timeline
-from dossel.tables import Row, read_table, read_text, read_times
+from dossel.geo.camera import Camera
+from dossel.geo.coordinates import distance_m, is_fix
+from dossel.geo.headings import COLUMNS
+from dossel.geo.log_rows import read_angles, read_fixes, read_height
+from dossel.tables import MAX_TITLE_LINES, Row, find_table, read_text, read_times
 
 MAX_GPX_BYTES = 50_000_000
 
-_COLUMNS = {
-    "path": FILE_HEADINGS,
-    "latitude": ("latitude", "lat", "gps latitude"),
-    "longitude": ("longitude", "lon", "long", "lng", "gps longitude"),
-    "height": ("relative altitude", "height agl", "agl", "height", "altura"),
-    "height ft": ("height ft", "height feet", "relative altitude ft", "agl ft"),
-    "yaw": ("gimbal yaw", "gimbal yaw degree", "yaw", "heading", "rumo"),
-    "pitch": ("gimbal pitch", "gimbal pitch degree", "pitch"),
-    "roll": ("gimbal roll", "gimbal roll degree", "roll"),
-    "accuracy": ("accuracy", "precisao"),
-    "time": ("date time", "date time original", "data hora", "data e hora", "time", "timestamp"),
-}
-_PROJECTION = re.compile(r"EPSG:\d+|\+proj=.*|WGS84(?: +UTM +(\d\d?) ?([NS]))?", re.IGNORECASE)
-_UNKNOWN = ("", "-", "na", "n/a", "#n/a", "#n/d", "nan", "null", "none")
+_GPS_EPOCH = datetime(1980, 1, 6, tzinfo=UTC)
+_LEAP_SECONDS = timedelta(seconds=18)
+"""How far GPS time has been ahead of UTC since 2017."""
+_PROJECTION = re.compile(
+    r"(EPSG: ?\d+|\+proj=[^\t;]*?|WGS ?84(?: +UTM +\d\d? ?[A-Z])?)[\s,;]*", re.I
+)
+_DECLARED = re.compile(r"^\W*(?:Coordinate ?System|CRS) ?[:=] *(.{4,9999}?)[\s,;]*$", re.I | re.M)
+_TRUSTED = re.compile(r"^\W{0,9}overrides tags", re.I | re.M)
+_GEO_TXT = ("path", "longitude", "latitude", "altitude", "yaw", "pitch", "roll", "accuracy")
+_D = r"-?\d{1,3}\.\d{1,20}"
+_MRK = re.compile(
+    rf"(?P<path>\d{{1,6}})\s[^\[]{{1,40}}\[-?\d+\]"
+    rf"(?=.*?\s(?P<latitude>{_D}),\s?Lat)(?=.*?\s(?P<longitude>{_D}),\s?Lon)"
+)
+_RTKLIB_HEADER = re.compile(r"^% +(GPST|UTC)[ ,]+latitude\(deg\)[ ,]+longitude\(deg\)", re.M)
+_RTKLIB = re.compile(
+    rf"(?P<time>\d{{4}}/\d\d/\d\d +[\d:.]+|\d{{4}}[ ,]+\d{{1,6}}\.\d+)"
+    rf"[\s,]+(?P<latitude>{_D})[\s,]+(?P<longitude>{_D})"
+)
+_BARE = re.compile(r"[^,;\t]{1,200}\.[a-z]{3,4}\"?([\s,;]+-?\d+[.,]?\d*){2}", re.I)
 
-Entry = tuple[Row, Camera]
-
-
-def read_log(path: Path) -> list[Entry]:
-    """A CSV or geo.txt log. Each row's "path" names the frame."""
-    lines = [
-        (number, line.strip())
-        for number, line in enumerate(read_text(path).splitlines(), start=1)
-        if line.strip() and not line.lstrip().startswith("#")
-    ]
-    if lines and (projection := _PROJECTION.fullmatch(lines[0][1])):
-        return list(_geo_txt(path, projection, lines[1:]))
-    rows = read_table(path, _COLUMNS, required=("path", "latitude", "longitude"))
-    return [
-        (row, _csv_camera(row).updated(Camera(time=time)))
-        for row, time in zip(rows, read_times(rows, "time"), strict=True)
-    ]
+Lines = Sequence[tuple[int, str]]
 
 
-def _csv_camera(row: Row) -> Camera:
-    camera = gimbal_camera(*(_number(row, angle) for angle in ("yaw", "pitch", "roll")))
-    feet = _number(row, "height ft")
-    height = _number(row, "height") or (feet and feet * 0.3048)
-    camera = camera.updated(flying_height(height, "log"))
-    if camera.yaw is not None:
-        camera = camera.updated(Camera(yaw_source="log"))
-    if row["latitude"].lower() in _UNKNOWN and row["longitude"].lower() in _UNKNOWN:
-        return camera
-    latitude, longitude = (_degrees(row, axis) for axis in ("latitude", "longitude"))
-    return camera.updated(_fix(row, latitude, longitude))
+@dataclass(frozen=True)
+class Log:
+    path: Path
+    rows: Sequence[Row]
+    cameras: Sequence[Camera]
+    """One for each row."""
+    by: Literal["name", "number", "order", "time"]
+    """How rows find their frames. A row's "path" holds the name, or the photo's number."""
+    doubt: Row | None = None
+    """A row whose pitch could count from the horizon, or from straight down."""
+    trusted: bool = False
+    """Whether the user has said that it is right where the photos' tags differ."""
 
 
-def _fix(row: Row, latitude: float, longitude: float) -> Camera:
-    if not is_fix(latitude, longitude):
-        return Camera()
-    return Camera(latitude, longitude, accuracy_m=abs(_number(row, "accuracy") or 0) or None)
+def read_log(path: Path, crs: str | None = None) -> Log:
+    """`crs` is for coordinates whose file does not name their system."""
+    text = read_text(path)
+    if path.suffix.lower() == ".gpx" or "<gpx" in text[:1000]:
+        return _gpx(path, text)
+    every = [(number, line.strip()) for number, line in enumerate(text.splitlines(), start=1)]
+    top = "\n".join(line for _, line in every[:MAX_TITLE_LINES])
+    lines = [(number, line) for number, line in every if line.strip(",;") and line[0] not in "#%"]
+    first = lines[0][1][:2000] if lines else ""
+    if _MRK.match(first):
+        rows = _matching(path, lines, _MRK)
+        log = Log(path, rows, read_fixes(rows, None), "number")
+    elif clock := _RTKLIB_HEADER.search(top):
+        rows = _matching(path, lines, _RTKLIB)
+        times = [_receiver_time(row, clock[1]) for row in rows]
+        log = Log(path, rows, _timed(read_fixes(rows, None), times), "order")
+    else:
+        log = _table(path, text, top, lines, crs)
+    return replace(log, trusted=bool(_TRUSTED.search(top)))
 
 
-def _degrees(row: Row, axis: str) -> float:
-    degrees = parse_degrees(row[axis][:80], axis)
-    if degrees is None:
-        raise row.error(
-            f"{row[axis][:40]!r} is not a {axis}. Write degrees, like -3.1019 or 3°06'07\"S."
+def _table(path: Path, text: str, top: str, lines: Lines, given: str | None) -> Log:
+    first, second, *_ = (*(line[:2000] for _, line in lines[:2]), "", "")
+    named = _PROJECTION.fullmatch(first) or _DECLARED.search(top)
+    geo_txt = _PROJECTION.fullmatch(first) and re.search(r"[\s,;]-?\d", second)
+    from_software = bool(geo_txt or re.search(r"^#.*pitch", top, re.I | re.M))
+    rows: list[Row] | None
+    if geo_txt:
+        xy = {"longitude": ("x", "", 1), "latitude": ("y", "", 2)}
+        rows = [
+            Row(path, at, dict(zip(_GEO_TXT, re.split(r"[\s;]+", line), strict=False)), xy)
+            for at, line in lines[1:]
+        ]
+    elif (rows := find_table(path, text, COLUMNS, ("latitude", "longitude"), spaces=True)) is None:
+        cause = "has no header row, so the order of its columns cannot be known"
+        raise InputError(
+            f"{path} {cause if _BARE.match(first) else 'needs a header row'}. Add a first line that"
+            " names the columns in their order, such as file,latitude,longitude or"
+            " file,longitude,latitude. For projected coordinates, use file,x,y with --crs."
         )
-    return degrees
+    fixes = read_fixes(rows, named[1] if named else given)
+    if named and given:
+        for row, fix, other in zip(rows, fixes, read_fixes(rows, given), strict=True):
+            if fix.position and other.position and distance_m(fix.position, other.position) > 5:
+                raise row.error(f"the file says {named[1][:60]}, but --crs says {given[:60]}.")
+    timed = not any(row["path"] for row in rows)
+    angles, doubt = read_angles(rows, zero_is_down=from_software, timed=timed)
+    cameras = [
+        fix.updated(read_height(row)).updated(pose)
+        for row, fix, pose in zip(rows, fixes, angles, strict=True)
+    ]
+    times = _times(rows)
+    if timed and not any(times):
+        raise InputError(f"{path} needs a column of file names, or one of dates with times.")
+    return Log(path, rows, _timed(cameras, times), "time" if timed else "name", doubt)
 
 
-def _number(row: Row, column: str) -> float | None:
-    text = row[column].lower().replace("\N{MINUS SIGN}", "-")
-    if text in _UNKNOWN:
-        return None
-    text = "".join(text.removesuffix("m").removesuffix("°").split())
-    # The row's position shows which mark is the decimal one; the other can only group thousands.
-    comma = "," in row["latitude"] + row["longitude"]
-    grouping = "." if comma else ","
-    if re.fullmatch(rf"[+-]?[1-9]\d?\d?(\{grouping}\d{{3}})+(\D\d+)?", text):
-        text = text.replace(grouping, "")
-    try:
-        if abs(value := float(text.replace(",", "."))) < 1e9:
-            return value
-    except ValueError:
-        pass
-    raise row.error(f"the {column} {row[column][:40]!r} is not a number.")
+def _times(rows: Sequence[Row]) -> list[str | None]:
+    dated = [
+        replace(row, cells={"time": f"{row['date']} {row['time']}".strip()})
+        if re.match(r"\d\d?:\d\d", row["time"])
+        else row
+        for row in rows
+    ]
+    utc = bool(rows) and re.search("utc|gmt", rows[0].heading("time") + rows[0].unit("time"))
+    return [
+        f"{time}+00:00" if time and utc and not datetime.fromisoformat(time).tzinfo else time
+        for time in read_times(dated, "time")
+    ]
 
 
-def _geo_txt(
-    path: Path, projection: re.Match[str], lines: list[tuple[int, str]]
-) -> Iterator[Entry]:
-    from pyproj import Transformer
-    from pyproj.exceptions import ProjError
+def _timed(cameras: Sequence[Camera], times: Sequence[str | None]) -> list[Camera]:
+    return [replace(camera, time=time) for camera, time in zip(cameras, times, strict=True)]
 
-    crs, (zone, side) = projection[0], projection.groups()
-    if zone:
-        crs = f"EPSG:{(32600 if side.upper() == 'N' else 32700) + int(zone)}"
-    try:
-        to_wgs84 = Transformer.from_crs(crs, "EPSG:4326", always_xy=True)
-    except ProjError:
-        raise InputError(f"{path}: the coordinate system {crs[:80]!r} is not known.") from None
-    # The altitude is above the sea, so it says nothing of the height.
-    columns = ("path", "longitude", "latitude", "altitude", "yaw", "pitch", "roll", "accuracy")
+
+def _matching(path: Path, lines: Lines, pattern: re.Pattern[str]) -> list[Row]:
+    rows = []
     for number, line in lines:
-        row = Row(path, number, dict(zip(columns, line.split(), strict=False)))
-        x, y = _number(row, "longitude"), _number(row, "latitude")
-        if x is None or y is None:
-            raise row.error("expected a file name, then x and y.")
-        longitude, latitude = to_wgs84.transform(x, y)
-        if not (abs(latitude) <= 90 and abs(longitude) <= 180):
-            raise row.error(f"x {x} and y {y} are not a place in {crs[:80]}.")
-        camera = _fix(row, latitude, longitude) if x or y else Camera()
-        yaw, nose, roll = (_number(row, angle) for angle in ("yaw", "pitch", "roll"))
-        # Three zeros only hold the place of the angles, before an accuracy.
-        if yaw is not None and nose is not None and (yaw or nose or roll):
-            angles = Camera(yaw=yaw % 360, yaw_source="log", pitch=nose - 90, roll=roll)
-            camera = camera.updated(angles)
-        yield row, camera
+        if not (found := pattern.match(line[:2000])):
+            raise Row(path, number, {}).error("no position can be read. Is the line cut short?")
+        rows.append(Row(path, number, found.groupdict()))
+    return rows
 
 
-def read_gpx(path: Path) -> Timeline:
-    """The track's timed points, in seconds since 1970."""
+def _receiver_time(row: Row, clock: str) -> str:
+    day, second = row["time"].replace(",", " ").split()
+    try:
+        if day.isdecimal():
+            moment = _GPS_EPOCH + timedelta(weeks=int(day), seconds=float(second))
+        else:
+            moment = datetime.fromisoformat(f"{day.replace('/', '-')}T{second}Z")
+        return (moment - _LEAP_SECONDS if clock == "GPST" else moment).isoformat()
+    except ValueError, OverflowError:
+        raise row.error(f"{row['time'][:40]!r} is not a date and time.") from None
+
+
+def _gpx(path: Path, text: str) -> Log:
     import gpxpy
     from gpxpy.gpx import GPXException
 
-    text = read_text(path)
     if len(text) > MAX_GPX_BYTES:
         raise LimitError(f"{path} is past the limit of {MAX_GPX_BYTES // 10**6} MB for a track.")
     if "<!ENTITY" in text:
         raise InputError(f"{path} declares XML entities, which no GPS writes.")
     try:
-        fixes = {
-            point.time.replace(tzinfo=point.time.tzinfo or UTC).timestamp(): point
+        cameras = [
+            Camera(
+                point.latitude,
+                point.longitude,
+                time=at.replace(tzinfo=at.tzinfo or UTC).isoformat(),
+            )
             for point in gpxpy.parse(text.strip()).walk(only_points=True)
-            if point.time and is_fix(point.latitude, point.longitude)
-        }
+            if (at := point.time) and is_fix(point.latitude, point.longitude)
+        ]
     except (GPXException, ValueError, OverflowError, RecursionError) as error:
         raise InputError(f"{path} is not a readable GPX file: {str(error)[:200]}") from None
-    if not fixes:
+    if not cameras:
         raise InputError(f"{path} has no track points with times. Export the track, not a route.")
-    seconds = sorted(fixes)
-    return Timeline(seconds, [Camera(fixes[at].latitude, fixes[at].longitude) for at in seconds])
+    return Log(path, (), cameras, "time")

@@ -1,66 +1,167 @@
-"""Read the telemetry that DJI drones write as subtitles beside a video."""
+"""Read the telemetry that drones write as subtitles, beside a video or inside it."""
 
+import logging
+import math
 import re
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
 from datetime import datetime
+from pathlib import Path
 
+from dossel.errors import InputError
 from dossel.geo.camera import GPS_ERROR_M, Camera, flying_height, gimbal_camera
-from dossel.geo.coordinates import is_fix
+from dossel.geo.checks import gap_m, written
+from dossel.geo.coordinates import is_fix, looks_like_radians
 from dossel.geo.timeline import Timeline
+from dossel.tables import read_text
 
 # Newer drones write a cue for every frame, but their receiver is far slower.
 _STEP_SECONDS = 0.2
 _CUE_CHARACTERS = 2000
+_DRONE_SPEED = 20.0
+_CLOCK = r"((?:\d{1,2}:)?\d\d:\d\d(?:[,.]\d{1,3})?)"
+_CUE = re.compile(rf"{_CLOCK}\s{{0,3}}-->\s{{0,3}}{_CLOCK}|Dialogue: ?\w{{1,9}},{_CLOCK},{_CLOCK}")
 _N = r" ?([+-]?\d{1,7}(?:\.\d{1,20})?)"
-_START = re.compile(r"(\d{1,2}):(\d\d):(\d\d)[,.](\d{3})\s{0,3}-->")
-_DATE = re.compile(r"(\d{4})[-.](\d\d?)[-.](\d\d?) (\d\d?):(\d\d):(\d\d)(?:[,.](\d{3}))?")
-_LATITUDE = re.compile(rf"\blatitude ?:{_N}")
-_LONGITUDE = re.compile(rf"\blongt?itude ?:{_N}")
-_PAIR = re.compile(rf"\b(?:GPS|RTK) ?\({_N},{_N}(?:,{_N}(M)?)?")
+_DATE = re.compile(r"(\d{4})[-./](\d\d?)[-./](\d\d?)[ T](\d\d?):(\d\d):(\d\d)(?:[,.](\d{3}))?")
+# Some Autels repeat the minus sign after the point.
+_ANGLE = r" ?((?:[NSEW] ?:? ?)?[+-]?\d{1,3}\.-?\d{1,20}(?:°? ?[NSEW]\b(?! ?:))?)°?"
+_LATITUDE = re.compile(rf"(?<!home.)\b(?:gps.?)?lat(?:itude)? ?[:=]{_ANGLE}", re.I)
+_LONGITUDE = re.compile(rf"(?<!home.)\b(?:gps.?)?(?:longt?itude|long?|lng) ?[:=]{_ANGLE}", re.I)
+_PAIR = re.compile(rf"\b(?:GPS|RTK) ?[:(]{_ANGLE} ?,{_ANGLE}(?:,{_N}(M)?)?")
 # Not "altitude", which is above the sea on some models and above take-off on others.
-_HEIGHT = re.compile(rf"\b(?:rel_alt ?:|BAROMETER ?[:(]|Hb:|H ){_N}(?![\d.]| ?ft)")
-_ANGLES = re.compile(
-    rf"G\.PRY ?\((?P<pitch>{_N})[^,]?,(?P<roll>{_N})[^,]?,(?P<yaw>{_N})",
-)
-_GIMBAL = re.compile(rf"\bgb_(yaw|pitch|roll) ?:{_N}")
+_HEIGHT = re.compile(rf"\b(?:rel_alt ?:|BAROMETER ?[:(]|Hb:|ReH ?:|H[ =:]){_N} ?(ft)?")
+_LISTED = re.compile(rf"([FG])\.PRY ?\({_N}[^,]{{0,2}},{_N}[^,]{{0,2}},{_N}")
+_NAMED = re.compile(rf"\b(gb_yaw|gb_pitch|gb_roll|drone_yaw) ?:{_N}")
+_LOCATION = re.compile(r"([+-]\d\d?\.\d+)([+-]\d{1,3}\.\d+)")
+
+Cue = tuple[float, float, str]
+"""Its first and last second, and its text."""
+
+
+def read_subtitles(video: Path) -> Timeline:
+    """From a file beside the video, or else from its own track. It never raises."""
+    import av
+
+    suffixes = (case(end) for end in ("SRT", "ASS", "VTT") for case in (str, str.lower, str.title))
+    beside = next(filter(Path.is_file, (video.with_suffix(f".{end}") for end in suffixes)), None)
+    timeline, start = Timeline([], [], "The video has no subtitles, in it or beside it."), None
+    try:
+        timeline = parse_srt(read_text(beside)) if beside else timeline
+    except InputError as error:  # the video itself can still be examined
+        logging.getLogger("dossel").warning("%s Its video has no positions.", error)
+        timeline = Timeline([], [], "The video's subtitle file cannot be read.")
+    limits = {"format_whitelist": "mov,matroska,avi,mpegts", "protocol_whitelist": "file"}
+    try:
+        with av.open(str(video.absolute()), options=limits) as file:
+            start = _LOCATION.match(file.metadata.get("location", ""))
+            if file.streams.subtitles and file.streams.video and not _fixes(timeline):
+                picture, track = file.streams.video[0], file.streams.subtitles[0]
+                zero = float((picture.start_time or 0) * (picture.time_base or 0))
+                timeline = _timeline(
+                    (
+                        at,
+                        at + float((cue.duration or 0) * cue.time_base),
+                        bytes(cue).decode(errors="replace"),
+                    )
+                    for cue in file.demux(track)
+                    if cue.size > 2 and cue.pts is not None and cue.time_base
+                    for at in [float(cue.pts * cue.time_base) - zero]
+                )
+    except av.FFmpegError, OSError:  # reading its frames names the fault
+        pass
+    if start and is_fix(float(start[1]), float(start[2])) and (fixes := _fixes(timeline)):
+        return _checked(timeline, fixes[0], Camera(float(start[1]), float(start[2])))
+    return timeline
+
+
+def _fixes(timeline: Timeline) -> list[Camera]:
+    return [camera for camera in timeline.cameras if camera.position]
+
+
+def _checked(timeline: Timeline, first: Camera, tagged: Camera) -> Timeline:
+    """The video's own tag says where it, or its flight, began."""
+
+    def swapped(camera: Camera) -> Camera:
+        return replace(camera, latitude=camera.longitude, longitude=camera.latitude)
+
+    if gap_m(first, tagged) < 30_000 or looks_like_radians(*tagged.position or (0, 0)):
+        return timeline
+    if gap_m(swapped(first), tagged) < 30_000:
+        return replace(timeline, cameras=[swapped(camera) for camera in timeline.cameras])
+    said = f"The video's subtitles say {written(first.position)}"
+    return Timeline([], [], f"{said}, but its tags say {written(tagged.position)}.")
 
 
 def parse_srt(text: str) -> Timeline:
-    """The camera at each moment of the video. What a cue does not say stays unknown."""
+    """SubRip, WebVTT or ASS. What a cue does not say stays unknown."""
+    return _timeline(_cues(text))
+
+
+def _cues(text: str) -> Iterator[Cue]:
+    for found in _CUE.finditer(text):
+        start, end = (
+            sum(
+                float(part) * 60**at
+                for at, part in enumerate(clock.replace(",", ".").split(":")[::-1])
+            )
+            for clock in found.groups()
+            if clock
+        )
+        words = text[found.end() : found.end() + _CUE_CHARACTERS]
+        yield start, end, words.partition("-->")[0].partition("Dialogue:")[0]
+
+
+def _timeline(cues: Iterable[Cue]) -> Timeline:
     seconds: list[float] = []
-    cameras = []
-    for start in _START.finditer(text):
-        hours, minutes, whole, thousandths = map(int, start.groups())
-        second = hours * 3600 + minutes * 60 + whole + thousandths / 1000
-        if not seconds or second >= seconds[-1] + _STEP_SECONDS:
-            words = text[start.end() : start.end() + _CUE_CHARACTERS].partition("-->")[0].split()
-            cue = " ".join(words)
-            seconds.append(second)
+    cameras: list[Camera] = []
+    lasts = 0.0
+    for start, end, text in cues:
+        if not seconds or start >= seconds[-1] + _STEP_SECONDS:
+            cue = " ".join(re.sub(r"\\[Nn]", " ", text[:_CUE_CHARACTERS]).split())
+            # An MP4's cue begins with its length, which may read as a letter.
+            cue, lasts = re.sub(r"^[\0-\7].", "", cue), end - start
+            seconds.append(start)
             cameras.append(_position(cue).updated(_attitude(cue)).updated(_time(cue)))
-    return Timeline(seconds, cameras)
+    if lasts > 1:
+        drift = (cameras[-1].accuracy_m or 0) + lasts * _DRONE_SPEED
+        seconds.append(seconds[-1] + lasts)
+        cameras.append(replace(cameras[-1], accuracy_m=drift))
+    return Timeline(seconds, cameras, "The video's subtitles give no position for this moment.")
 
 
 def _position(cue: str) -> Camera:
     if (north := _LATITUDE.search(cue)) and (east := _LONGITUDE.search(cue)):
-        latitude, longitude = north[1], east[1]
+        texts = north[1], east[1]
     elif pair := _PAIR.search(cue):
         # The Matrice series, known by the M after its third value, alone puts latitude first.
-        latitude, longitude = pair.group(1, 2) if pair[4] else pair.group(2, 1)
+        first = set(pair[1]) & set("NS") or (pair[4] and not set(pair[1]) & set("EW"))
+        texts = (pair[1], pair[2]) if first else (pair[2], pair[1])
     else:
         return Camera()
-    if not is_fix(float(latitude), float(longitude)):
+    digits = [re.sub(r"[^\d.]", "", text) for text in texts]
+    latitude, longitude = (
+        -float(number) if set(text.upper()) & set("-SW") else float(number)
+        for text, number in zip(texts, digits, strict=True)
+    )
+    if abs(latitude) > 90:
+        latitude, longitude = longitude, latitude
+    unit = math.degrees(1) if looks_like_radians(latitude, longitude) else 1  # the Mavic Air 2
+    if not is_fix(latitude, longitude):
         return Camera()
-    rounding = 111_000 / 10 ** max(len(part.partition(".")[2]) for part in (latitude, longitude))
-    return Camera(float(latitude), float(longitude), accuracy_m=max(rounding, GPS_ERROR_M))
+    rounding = 111_000 * unit / 10 ** max(len(number.partition(".")[2]) for number in digits)
+    return Camera(latitude * unit, longitude * unit, accuracy_m=max(rounding, GPS_ERROR_M))
 
 
 def _attitude(cue: str) -> Camera:
-    listed, height = _ANGLES.search(cue), _HEIGHT.search(cue)
-    angles = listed.groupdict() if listed else dict(_GIMBAL.findall(cue))
-    yaw, pitch, roll = (
-        float(angles[axis]) if axis in angles else None for axis in ("yaw", "pitch", "roll")
-    )
-    above = flying_height(float(height[1]) if height else None, "take-off")
-    return gimbal_camera(yaw, pitch, roll).updated(above)
+    angles = {name: float(value) for name, value in _NAMED.findall(cue)}
+    for part, *values in _LISTED.findall(cue):
+        names = ("gb_pitch", "gb_roll", "gb_yaw") if part == "G" else ("", "", "drone_yaw")
+        angles |= zip(names, map(float, values), strict=True)
+    gimbal = (angles.get(f"gb_{axis}") for axis in ("yaw", "pitch", "roll"))
+    height = _HEIGHT.search(cue)
+    metres = float(height[1]) * (0.3048 if height[2] else 1) if height else None
+    camera = gimbal_camera(*gimbal, aircraft_yaw=angles.get("drone_yaw"))
+    return camera.updated(flying_height(metres, "take-off"))
 
 
 def _time(cue: str) -> Camera:

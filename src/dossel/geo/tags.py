@@ -11,10 +11,24 @@ from typing import Any, BinaryIO
 from PIL import Image, JpegImagePlugin
 from PIL.ExifTags import GPS, IFD, Base
 
-from dossel.geo.camera import Camera, flying_height, gimbal_camera
-from dossel.geo.coordinates import is_fix
+from dossel.geo.camera import Camera, fixed_camera, flying_height, gimbal_camera
+from dossel.geo.checks import disagree, written
+from dossel.geo.coordinates import is_fix, parse_degrees, side_letter
 from dossel.geo.xmp import read_xmp
 
+# Of each list, the first that is present wins.
+_LATITUDE = ("dji:GpsLatitude", "dji:Latitude", "sensefly:Latitude", "skydio:Latitude")
+_LONGITUDE = (
+    *("dji:GpsLongitude", "dji:GpsLongtitude", "dji:Longitude"),
+    *("sensefly:Longitude", "skydio:Longitude"),
+)
+_HEIGHT = ("dji:RelativeAltitude", "sensefly:Height", "camera:AboveGroundAltitude")
+_GIMBAL = [
+    (f"dji:Gimbal{axis}Degree", f"parrot:Camera{axis}Degree", f"skydio:CameraOrientationNED/{axis}")
+    for axis in ("Yaw", "Pitch", "Roll")
+]
+_PANNING = ("ZH", "ZENMUSE", "M30", "FC65", "FC550", "FC350", "FC4280", "XT2", "EP800", "L2", "H30")
+"""The models of DJI's cameras whose gimbals turn freely, and so need not face the nose."""
 _FULL_FRAME_DIAGONAL_MM = 43.27
 _MM_PER_UNIT = {2: 25.4, 3: 10.0, 4: 1.0, 5: 0.001}
 
@@ -41,26 +55,38 @@ def read_camera(path: Path) -> Camera:
         focal=_focal(exif, xmp, size),
         orientation=orientation if 2 <= orientation <= 8 else None,
     )
-    height = flying_height(_number(xmp, "dji:RelativeAltitude", "sensefly:Height"), "take-off")
-    return lens.updated(_position(gps, xmp)).updated(_attitude(exif, gps, xmp)).updated(height)
+    height = flying_height(_number(xmp, *_HEIGHT), "take-off")
+    parts = lens, _position(exif, gps, xmp), _attitude(exif, gps, xmp), height
+    return Camera(**{name: value for part in parts for name, value in part.state.items()})
 
 
 def _header(file: BinaryIO) -> tuple[tuple[int, int], Image.Exif, bytes]:
     """Width and height as stored, EXIF and XMP, without decoding a pixel."""
-    magic, exif = file.read(2), Image.Exif()
+    magic, exif = file.read(12), Image.Exif()
     file.seek(0)
-    if magic in (b"II", b"MM"):  # directly, since Pillow opens only some TIFF band layouts
+    if magic[:2] in (b"II", b"MM"):  # directly, since Pillow opens only some TIFF band layouts
         exif.load_from_fp(file)
-        size = int(exif[Base.ImageWidth]), int(exif[Base.ImageLength])
+        size = int(exif.get(Base.ImageWidth, 0)), int(exif.get(Base.ImageLength, 0))
         packet = exif.get(Base.XMLPacket, b"")
+        if Base.Make in exif and not file.name.lower().endswith((".tif", ".tiff")):
+            import rawpy
+
+            with rawpy.imread(file.name) as raw:  # a raw file's first picture is its thumbnail
+                size = raw.sizes.width, raw.sizes.height
     else:
-        photo = (
-            JpegImagePlugin.JpegImageFile(file)  # `open` would object to a 100 MP photo
-            if magic == b"\xff\xd8"
-            else Image.open(file, formats=("PNG", "WEBP"))
-        )
-        exif.load(photo.info.get("exif", b""))
-        size, packet = photo.size, photo.info.get("xmp", b"")
+        photo: Image.Image
+        if magic[:2] == b"\xff\xd8":
+            photo = JpegImagePlugin.JpegImageFile(file)  # `open` would object to a 100 MP photo
+        elif magic[4:8] == b"ftyp" and magic[8:11] != b"avi":
+            from pillow_heif import HeifImageFile
+
+            photo = HeifImageFile(file)
+        else:
+            photo = Image.open(file, formats=("PNG", "WEBP", "AVIF"))
+        exif.load(photo.info.get("exif") or b"")
+        if turned := photo.info.get("original_orientation"):
+            exif[Base.Orientation] = turned
+        size, packet = photo.size, photo.info.get("xmp") or b""
     if isinstance(packet, tuple) and len(packet) == 1:
         packet = packet[0]
     return size, exif, packet.encode() if isinstance(packet, str) else bytes(packet)
@@ -69,69 +95,103 @@ def _header(file: BinaryIO) -> tuple[tuple[int, int], Image.Exif, bytes]:
 def _number(tags: Tags, *keys: object) -> float | None:
     """The first of these tags that holds a sane number."""
     for key in keys:
+        if (value := tags.get(key)) is None:
+            continue
         try:
-            if abs(value := float(tags[key])) < 1e9:
+            if isinstance(value, str) and "/" in value:  # a fraction, as Parrot writes
+                above, below = value.split("/")
+                value = float(above) / float(below)
+            if abs(value := float(value)) < 1e9:
                 return value
-        except LookupError, TypeError, ValueError, ArithmeticError:
+        except TypeError, ValueError, ArithmeticError:
             continue
     return None
 
 
-def _position(gps: Tags, xmp: Tags) -> Camera:
-    in_exif = (
-        _degrees(gps.get(GPS.GPSLatitude), gps.get(GPS.GPSLatitudeRef), "NS"),
-        _degrees(gps.get(GPS.GPSLongitude), gps.get(GPS.GPSLongitudeRef), "EW"),
+def _position(exif: Tags, gps: Tags, xmp: Tags) -> Camera:
+    # DJI marks good fixes as void; from other makers, a void one is where the camera last was.
+    void = gps.get(GPS.GPSStatus) == "V" and not _text(exif, Base.Make).startswith(("DJI", "HASS"))
+    if void or xmp.get("dji:GpsStatus") == "Invalid":
+        return Camera(cause="Its tags say that the receiver had no fix.")
+    (north, coarse), (east, rough) = (
+        _degrees(gps.get(GPS.GPSLatitude), _text(gps, GPS.GPSLatitudeRef), "latitude"),
+        _degrees(gps.get(GPS.GPSLongitude), _text(gps, GPS.GPSLongitudeRef), "longitude"),
     )
-    in_xmp = (
-        _number(xmp, "dji:GpsLatitude", "dji:Latitude", "sensefly:Latitude"),
-        _number(
-            xmp, "dji:GpsLongitude", "dji:GpsLongtitude", "dji:Longitude", "sensefly:Longitude"
-        ),
-    )
-    if gps.get(GPS.GPSStatus) == "V" or xmp.get("dji:GpsStatus") == "Invalid":
-        return Camera()
-    for latitude, longitude in (in_exif, in_xmp):
-        if latitude is not None and longitude is not None and is_fix(latitude, longitude):
-            accuracy = _number(gps, GPS.GPSHPositioningError) or _number(
-                xmp, "camera:GPSXYAccuracy"
-            )
-            return Camera(latitude, longitude, accuracy_m=abs(accuracy) if accuracy else None)
-    return Camera()
+    pairs = [(north, east), (_number(xmp, *_LATITUDE), _number(xmp, *_LONGITUDE))]
+    if "exif:GPSLatitude" in xmp and (north is None or east is None):  # as 5,49.284S
+        north, east = (
+            parse_degrees(xmp.get(f"exif:GPS{axis.title()}", "")[:80].replace(",", " "), axis)
+            for axis in ("latitude", "longitude")
+        )
+        pairs.append((north, east))
+    stated = _number(gps, GPS.GPSHPositioningError) or _number(xmp, "camera:GPSXYAccuracy")
+    accuracy = max(abs(stated or 0), coarse, rough) or None
+    fixes = [
+        Camera(north, east, accuracy)
+        for north, east in pairs
+        if north is not None and east is not None and is_fix(north, east)
+    ]
+    if len(fixes) > 1 and disagree(*fixes[:2]):
+        one, other = (written(fix.position) for fix in fixes[:2])
+        return Camera(cause=f"Its tags give two positions: {one} and {other}.")
+    if fixes or GPS.GPSLatitude not in gps:
+        return fixes[0] if fixes else Camera()
+    if not (gps.get(GPS.GPSLatitudeRef) and gps.get(GPS.GPSLongitudeRef)):
+        return Camera(cause="Its tags do not say which hemisphere it is in.")
+    return Camera(cause="Its position tags are zero or damaged: the receiver may have had no fix.")
 
 
-def _degrees(parts: object, reference: object, sides: str) -> float | None:
-    """None without the hemisphere: assuming one would put the Amazon in Asia."""
-    letter = reference.decode("latin-1") if isinstance(reference, bytes) else str(reference or "")
-    sign = {sides[0]: 1, sides[1]: -1}.get(letter.strip().upper()[:1])
+def _text(tags: Tags, key: object) -> str:
+    value = tags.get(key) or ""
+    return (
+        (value.decode("latin-1") if isinstance(value, bytes) else str(value)).strip("\0 ").upper()
+    )
+
+
+def _degrees(parts: object, reference: str, axis: str) -> tuple[float | None, float]:
+    """The angle, and the metres that its empty parts may hide.
+
+    None without the hemisphere: assuming one would put the Amazon in Asia.
+    """
+    if isinstance(parts, str):
+        parts = tuple(re.split(r"[,\s]+", parts.strip("\0 ")))
     listed = dict(enumerate(parts if isinstance(parts, tuple) else (parts,)))
-    values = [value for at in listed if (value := _number(listed, at)) is not None]
-    if not sign or not 0 < len(values) == len(listed) <= 3:
-        return None
-    return sign * sum(abs(value) / 60.0**at for at, value in enumerate(values))
+    values = [_number(listed, at) for at in listed]
+    while values and values[-1] is None:  # writers of decimal minutes give the seconds as 0/0
+        values.pop()
+    if not 0 < len(values) <= 3 or None in values:
+        return None, 0
+    degrees = sum(abs(value or 0) / 60.0**at for at, value in enumerate(values))
+    cut = len(values) < len(listed) and (values[-1] or 0).is_integer()
+    side, negative = side_letter(reference, axis), (values[0] or 0) < 0
+    sign = -1 if side in ("S", "W", "O") or (negative and not side) else int(bool(side) > negative)
+    return sign * degrees if sign else None, 111_000 / 60 ** (len(values) - 1) if cut else 0
 
 
 def _attitude(exif: Tags, gps: Tags, xmp: Tags) -> Camera:
-    yaw, pitch, roll = (
-        _number(xmp, f"dji:Gimbal{axis}Degree") for axis in ("Yaw", "Pitch", "Roll")
-    )
-    if yaw is not None:
-        camera = gimbal_camera(yaw, pitch, roll)
-    else:  # the aircraft's yaw has no 180-degree flip for the gimbal's roll to undo
-        tilt = _aircraft_tilt(exif, xmp) if pitch is None else Camera(pitch=pitch)
-        camera = tilt.updated(_aircraft_yaw(gps, xmp))
+    yaw, pitch, roll = (_number(xmp, *tags) for tags in _GIMBAL)
+    model, flight = _text(exif, Base.Model), _number(xmp, "dji:FlightYawDegree")
+    nose = _number(xmp, "camera:Pitch", "sensefly:PitchAngle")
+    if pitch is None and nose is not None:
+        yaw, roll = _number(xmp, "camera:Yaw"), _number(xmp, "camera:Roll", "sensefly:RollAngle")
+        # Autel's XL cameras count this pitch from the horizon, as a gimbal does.
+        if nose < -60 or (nose <= 0 and model.startswith("XL7")):
+            camera = gimbal_camera(yaw, nose, roll)
+        else:
+            if roll and "camera:Roll" in xmp and "SENSEFLY" in _text(exif, Base.Make):
+                roll = -roll  # as OpenDroneMap reads these cameras
+            camera = fixed_camera(None, nose, roll)
+    else:
+        free = yaw is not None and model.startswith(_PANNING)
+        camera = gimbal_camera(
+            yaw, pitch, roll, aircraft_yaw=None if free else flight, faces_nose=True
+        )
+    if camera.yaw is None:
+        camera = camera.updated(_aircraft_yaw(gps, xmp))
     # These viewers save a photo when someone turns it, and leave its yaw as it was.
     if camera.yaw is not None and "Windows Photo" in str(exif.get(Base.Software)):
         return camera.updated(Camera(yaw_source="turned"))
     return camera
-
-
-def _aircraft_tilt(exif: Tags, xmp: Tags) -> Camera:
-    """A camera fixed in the belly looks straight down when the aircraft is level."""
-    nose = _number(xmp, "camera:Pitch", "sensefly:PitchAngle")
-    roll = _number(xmp, "camera:Roll", "sensefly:RollAngle")
-    if roll and "camera:Roll" in xmp and "sensefly" in str(exif.get(Base.Make)).lower():
-        roll = -roll  # as OpenDroneMap reads these cameras
-    return Camera() if nose is None else Camera(pitch=nose - 90, roll=roll)
 
 
 def _aircraft_yaw(gps: Tags, xmp: Tags) -> Camera:
@@ -151,8 +211,19 @@ def _focal(exif: Tags, xmp: Tags, size: tuple[int, int]) -> float | None:
     """The focal length in this file's pixels, which may be fewer than the camera wrote."""
     if (_number(exif, Base.DigitalZoomRatio) or 1) > 1.01:
         return None  # makers disagree on whether the other tags include the zoom
-    written = max(_number(exif, tag) or 0 for tag in (Base.ExifImageWidth, Base.ExifImageHeight))
-    shrunk = max(size) / written if written > 0 else 1
+    short, long = sorted(
+        _number(exif, tag) or 0 for tag in (Base.ExifImageWidth, Base.ExifImageHeight)
+    )
+    reshaped = short > 0 and abs(min(size) * long - max(size) * short) > 0.03 * max(size) * short
+    if reshaped or xmp.get("editor:HasCrop") == "True":
+        return None  # cropped since, so that neither the scale nor the middle is known
+    shrunk = max(size) / long if long > 0 else 1
+    diagonal = math.hypot(*size)
+    if 1.7 * min(size) < max(size) < 1.9 * min(size):
+        # A 16:9 photo is a band across the sensor, which is 4:3 but for the one-inch kind.
+        diagonal = max(size) * math.hypot(
+            1, 2 / 3 if (long or max(size)) in (5464, 5472) else 3 / 4
+        )
     millimetres = _number(exif, Base.FocalLength) or 0
     density = _number(exif, Base.FocalPlaneXResolution) or 0
     unit = _MM_PER_UNIT.get(int(_number(exif, Base.FocalPlaneResolutionUnit) or 2), math.inf)
@@ -161,7 +232,7 @@ def _focal(exif: Tags, xmp: Tags, size: tuple[int, int]) -> float | None:
     candidates = (
         (_number(xmp, "dji:CalibratedFocalLength") or 0) * max(size) / sensor_width,
         millimetres * density / unit * shrunk,
-        equivalent * math.hypot(*size) / _FULL_FRAME_DIAGONAL_MM,
+        equivalent * diagonal / _FULL_FRAME_DIAGONAL_MM,
     )
     # A view wider than about 135 degrees is a fisheye or a wrong tag.
     return next((focal for focal in candidates if 0 < max(size) / 5 < focal < 1e7), None)
