@@ -87,3 +87,8 @@ def test_text_past_the_limit_is_refused(tmp_path):
 def test_typed_names_find_their_frames(typed, found):
     names = ["day1/a.jpg", "day2/a.jpg", "day1/ação.jpg", "b.jpg", "B.jpg"]
     assert FrameNames(names).find(typed) == found
+
+
+def test_only_a_table_for_excel_has_the_byte_order_mark():
+    table = ["place"], [["5°48' Apuí"]]
+    assert table_text(*table, excel=True).encode() == table_text(*table).encode("utf-8-sig")

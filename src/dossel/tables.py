@@ -121,9 +121,9 @@ def _places(header: Sequence[str], columns: Columns) -> dict[str, list[Heading]]
             headings.append((plain(cell), "", at))
         else:
             headings.append((plain(parts[1]), plain(parts[2] or parts[3] or ""), at))
-    places = {}
+    places, firsts = {}, {found[0]: found for found in reversed(headings)}
     for column, names in columns.items():
-        if first := next((found for name in names for found in headings if found[0] == name), None):
+        if first := next((firsts[name] for name in names if name in firsts), None):
             places[column] = [found for found in headings if found[:2] == first[:2]]
     return places
 

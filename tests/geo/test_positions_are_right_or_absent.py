@@ -77,6 +77,7 @@ def test_odd_tags_and_a_subtitle_track_give_the_position(name, pitch, resolution
     "log",
     [
         "file,lat,N/S,lon,E/W\n{},5.8214,S,61.9372,W",
+        "file,lat,N/S,lon,E/W\n{},5.8214E+00,S,-61.9372,",
         "Foto;Lat;;Lon;\n{};5,8214;Sul;61,9372;Oeste",
         "file,GPSLatitude,GPSLatitudeRef,GPSLongitude,GPSLongitudeRef\n"
         "{},5 49 17.04 S,South,-61.9372,West",
@@ -104,6 +105,7 @@ def test_headings_say_what_the_numbers_mean(logged, log):
     [
         "imageName X Y Z\n{} 617663.8 9356427.5 400",
         "# Cameras (1)\n# PhotoID, X, Y, Z\n{}\t617663.8\t9356427.5\t400",
+        "file,x,y\n{},617663.8,9356427.5\nTotal,1235336.9,18712864.7",
         'file,E,N\n{},"617,663.80","9,356,427.50"',
         "Foto;UTM E;UTM N;Fuso\n{};617.664;9.356.428;20M",
         "#name latitude/Y longitude/X\n{} 9356427.5 617663.8",
@@ -130,6 +132,8 @@ def test_crs_places_projected_coordinates(logged, log, crs):
         ("file,lat,lon\n{},-0.1016026,-1.0810081", None, "For radians"),
         ("file,lat,lon\n{},-61.9372,-5.8214", None, "wrong way round"),
         ("file,lat (SAD69),lon (SAD69)\n{},-5.8214,-61.9372", None, "'sad69', which is not known"),
+        ("file,lat,ns,lon\n{},5.8214,S,61.9372", None, "no sign, and no hemisphere"),
+        ("file,lat,lon\n", None, "holds no rows"),
         ("file,lat,ns,lon,ew\n{},-5.8214,N,61.9372,W", None, "'-5.8214 N' is not a latitude"),
         (
             "file,lat,lon,yaw,pitch\n{},-5.8214,-61.9372,10,-20",
@@ -187,7 +191,8 @@ def test_omega_phi_and_kappa_aim_the_camera(logged, angles):
         ),
         (
             "datetime(utc),latitude,longitude,height_above_takeoff(meters),"
-            " compass_heading(degrees), pitch(degrees),gimbal_heading(degrees),gimbal_pitch(degrees)\n"
+            " compass_heading(degrees), pitch(degrees),"
+            "gimbal_heading(degrees),gimbal_pitch(degrees)\n"
             "2024-07-18 14:42:00,{at},70,111,-14,110,-60",
             70,
             -60,

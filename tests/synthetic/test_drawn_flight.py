@@ -2,9 +2,9 @@ import cv2
 import numpy as np
 import pytest
 
-from dossel.geo.camera import read_camera
 from dossel.geo.coordinates import distance_m
 from dossel.geo.ground import Ground
+from dossel.geo.tags import read_camera
 from dossel.synthetic import draw_flight, draw_frame
 
 

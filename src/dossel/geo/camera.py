@@ -2,7 +2,6 @@
 
 import math
 from dataclasses import dataclass, replace
-from pathlib import Path
 from typing import Any
 
 from dossel.geo.coordinates import LatLon
@@ -136,10 +135,3 @@ def flying_height(metres: float | None, source: str) -> Camera:
     if metres is None or not 1 <= metres <= 1e6:
         return Camera()
     return Camera(height=metres, height_source=source)
-
-
-def read_camera(path: Path) -> Camera:
-    """What a photo's EXIF and XMP tags say. A file with none, or with broken ones, says nothing."""
-    from dossel.geo.tags import read_camera
-
-    return read_camera(path)

@@ -91,8 +91,8 @@ def side_letter(word: str, axis: str) -> str:
 def parse_degrees(text: str, axis: str) -> float | None:
     """A "latitude" or "longitude" such as -3.1, -3,1, 3.1 S or 3°06'07"S. None if it is not one."""
     text = text.strip().upper().replace(",", ".").replace("\N{MINUS SIGN}", "-")
-    if re.fullmatch(r"[+-]?\d(\.\d+)?E[+-]\d\d?", text):  # a spreadsheet's form near the equator
-        text = f"{float(text):.12f}"
+    # A spreadsheet's form near the equator.
+    text = re.sub(r"^[+-]?\d(\.\d+)?E[+-]\d\d?\b", lambda form: f"{float(form[0]):.12f}", text)
     angle = _ANGLE.fullmatch(" ".join(_MARKS.sub(" ", text).split()))
     if not angle:
         return None

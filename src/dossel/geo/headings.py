@@ -62,12 +62,20 @@ COLUMNS = {
 METRES = {
     **dict.fromkeys(_named(", m, meter, meters, metre, metres, metros, agl, magl"), 1.0),
     **dict.fromkeys(_named("ft, feet, foot, pes, ftagl"), 0.3048),
-    "usft": 1200 / 3937, "ftus": 1200 / 3937, "km": 1000.0, "cm": 0.01, "mm": 0.001,
+    "usft": 1200 / 3937,
+    "ftus": 1200 / 3937,
+    "km": 1000.0,
+    "cm": 0.01,
+    "mm": 0.001,
 }
 DEGREES = {
     **dict.fromkeys(_named(", deg, degree, degrees, decimal degrees, decimal, dec, dd, dms"), 1.0),
     **dict.fromkeys(_named("graus, graus decimais, gms, gd, wgs84, sirgas, sirgas 2000"), 1.0),
     **dict.fromkeys(_named("rad, radian, radians, radianos"), math.degrees(1)),
     **dict.fromkeys(_named("e7, deg e7, 1e7"), 1e-7),
-    "semicircles": 180 / 2**31, "arcsec": 1 / 3600, "cdeg": 0.01, "raw": 0.1, "gon": 0.9,
+    "semicircles": 180 / 2**31,
+    "arcsec": 1 / 3600,
+    "cdeg": 0.01,
+    "raw": 0.1,
+    "gon": 0.9,
 }

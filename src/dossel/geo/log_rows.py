@@ -30,7 +30,7 @@ def read_fixes(rows: Sequence[Row], crs: str | None) -> list[Camera]:
     ]
 
 
-def is_projected(row: Row) -> bool:
+def _is_projected(row: Row) -> bool:
     """Whether its coordinates are x and y, which mean nothing without a coordinate system."""
     unit, heading = row.unit("longitude"), row.heading("longitude")
     if heading in headings.EASTING or (unit and unit in headings.METRES):
@@ -44,10 +44,10 @@ def is_projected(row: Row) -> bool:
 def _positions(rows: Sequence[Row], crs: str | None) -> list[LatLon | None]:
     if not rows:
         return []
-    system, projected = crs and known_crs(crs), any(map(is_projected, rows))
+    system, projected = crs and known_crs(crs), next(filter(_is_projected, rows), None)
     if projected and not system:
-        raise rows[0].error(
-            f"{_written(rows[0])} is not a latitude and longitude in degrees, or does not say so."
+        raise projected.error(
+            f"{_written(projected)} is not a latitude and longitude in degrees, or does not say so."
             " Name its coordinate system with --crs, such as EPSG:31980 for SIRGAS 2000, UTM zone"
             " 20 South, or EPSG:4326 for degrees."
         )
@@ -110,6 +110,13 @@ def _degrees(row: Row, axis: str, crs: str | None) -> float:
     paired = all(side_letter(row.beside(each), each) for each in _AXES)
     if said := row[f"{axis} side"] or (row.beside(axis) if paired else ""):
         side = side_letter(said, axis) or "?"
+    sided = row.heading("latitude side") or row.heading("longitude side")
+    if (
+        sided
+        and not side
+        and re.fullmatch(r"[1-9][^A-Z]*|0[.,]0*[1-9]\d*", text.upper().replace("DEG", ""))
+    ):
+        raise row.error(f"the {axis} {text[:40]!r} has no sign, and no hemisphere beside it.")
     degrees = parse_degrees(text if text[-1:].upper() == side else f"{text} {side}", axis)
     if degrees is None:
         shown = f"{row[axis][:40]} {said[:9]}".strip()
@@ -134,7 +141,7 @@ def read_angles(
     """
     pitches = [(row, pitch) for row in rows if (pitch := _angle(row, "pitch")) is not None]
     usual = median(pitch for _, pitch in pitches) if pitches else -90
-    zero_is_down |= bool(rows) and rows[0].heading("pitch") == "aircraftpitch"
+    zero_is_down |= rows[0].heading("pitch") == "aircraftpitch"
     # No aircraft flies with its nose far down, so such a pitch is a gimbal's.
     level = usual > (-60 if zero_is_down else -25)
     doubtful = level and not (zero_is_down or timed or -10 <= usual <= 60)

@@ -60,10 +60,11 @@ def read_log(path: Path, crs: str | None = None) -> Log:
     if path.suffix.lower() == ".gpx" or "<gpx" in text[:1000]:
         return _gpx(path, text)
     every = [(number, line.strip()) for number, line in enumerate(text.splitlines(), start=1)]
-    top = "\n".join(line for _, line in every[:MAX_TITLE_LINES])
+    top = "\n".join(line[:9999] for _, line in every[:MAX_TITLE_LINES])
     lines = [(number, line) for number, line in every if line.strip(",;") and line[0] not in "#%"]
-    first = lines[0][1][:2000] if lines else ""
-    if _MRK.match(first):
+    if not lines:
+        raise InputError(f"{path} holds no rows.")
+    if _MRK.match(lines[0][1][:2000]):
         rows = _matching(path, lines, _MRK)
         log = Log(path, rows, read_fixes(rows, None), "number")
     elif clock := _RTKLIB_HEADER.search(top):
@@ -94,6 +95,8 @@ def _table(path: Path, text: str, top: str, lines: Lines, given: str | None) -> 
             " names the columns in their order, such as file,latitude,longitude or"
             " file,longitude,latitude. For projected coordinates, use file,x,y with --crs."
         )
+    if not (rows := [row for row in rows if row["path"].lower() not in ("total", "sum", "soma")]):
+        raise InputError(f"{path} holds no rows.")
     fixes = read_fixes(rows, named[1] if named else given)
     if named and given:
         for row, fix, other in zip(rows, fixes, read_fixes(rows, given), strict=True):
@@ -118,7 +121,7 @@ def _times(rows: Sequence[Row]) -> list[str | None]:
         else row
         for row in rows
     ]
-    utc = bool(rows) and re.search("utc|gmt", rows[0].heading("time") + rows[0].unit("time"))
+    utc = re.search("utc|gmt", rows[0].heading("time") + rows[0].unit("time"))
     return [
         f"{time}+00:00" if time and utc and not datetime.fromisoformat(time).tzinfo else time
         for time in read_times(dated, "time")

@@ -168,7 +168,7 @@ def _by_time(log: Log, tagged: Cameras, offset: float | None) -> dict[str, Camer
                 if own.pitch is None or key not in _ANGLES
             }
             time = f"{_moment(second).isoformat()}+00:00" if zoned else own.time
-            cameras[name] = Camera(**kept | {"time": time})
+            cameras[name] = replace(Camera(**kept), time=time)
         elif second is None:
             cameras[name] = Camera(cause="It has no time by which to find it on the track.")
             missed.append(f"{name}, with no time")

@@ -80,7 +80,7 @@ def _header(file: BinaryIO) -> tuple[tuple[int, int], Image.Exif, bytes]:
         elif magic[4:8] == b"ftyp" and magic[8:11] != b"avi":
             from pillow_heif import HeifImageFile
 
-            photo = HeifImageFile(file)
+            photo = HeifImageFile(file)  # type: ignore[no-untyped-call]
         else:
             photo = Image.open(file, formats=("PNG", "WEBP", "AVIF"))
         exif.load(photo.info.get("exif") or b"")
