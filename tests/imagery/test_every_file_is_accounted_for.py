@@ -101,6 +101,22 @@ def test_each_page_is_a_frame(tmp_path, suffix):
         assert np.array_equal(read_frame(frame).pixels, page)
 
 
+def test_the_pages_that_a_cut_took_are_a_frame_that_fails(tmp_path):
+    later = [Image.fromarray(texture())]
+    path = save(tmp_path / "a.tif", texture(), save_all=True, append_images=later)
+    path.write_bytes(path.read_bytes()[: path.stat().st_size // 2 - 4])
+    with pytest.raises(InputError, match="cut short before page 2"):
+        read_frame(find_frames(path)[1])
+
+
+@pytest.mark.parametrize(("suffix", "driver"), [("dat", "ENVI"), ("bil", "EHdr"), ("gpkg", "GPKG")])
+def test_a_mosaic_cut_short_is_not_filled_in(tmp_path, suffix, driver):
+    path = convert(tmp_path, f"a.{suffix}", driver)
+    path.write_bytes(path.read_bytes()[: path.stat().st_size * 3 // 4])
+    with pytest.raises(InputError, match="cut short"):
+        read_frame(path)
+
+
 def test_each_raster_of_a_geopackage_is_a_mosaic_and_overviews_are_no_pages(tmp_path):
     path = convert(tmp_path, "a.gpkg", "GPKG", tile_format="PNG")
     convert(

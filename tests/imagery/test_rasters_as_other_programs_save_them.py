@@ -141,6 +141,12 @@ def test_a_white_surround_is_no_data_but_a_burnt_out_roof_is_ground(tmp_path, fo
     assert (valid != inside).mean() < 0.025
 
 
+def test_a_white_roof_in_a_photos_corner_is_ground(tmp_path):
+    pixels = texture(480, 640)
+    pixels[:50, :60] = 255
+    assert read_frame(save(tmp_path / "a.jpg", pixels)).valid is None
+
+
 def test_burnt_out_cloud_in_a_photos_corner_is_no_surround(tmp_path):
     cloud = cv2.blur((~diamond(480, 640)).astype(np.float32), (61, 61))[..., None]
     pixels = (texture(480, 640) * (1 - cloud) + 255 * cloud).round().astype(np.uint8)

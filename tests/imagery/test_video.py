@@ -43,6 +43,8 @@ def moment_of(frame):
         ("a.MTS", "libx264", {}),
         ("a.mkv", "libx264", {}),
         ("a.mkv", "libx264", {"live": "1"}),
+        ("a.mkv", "libx264", {"output_ts_offset": "100"}),
+        ("a.flv", "libx264", {}),
         ("a.avi", "mpeg4", {}),
         ("a.mpeg", "mpeg2video", {}),
         ("a.mxf", "mpeg2video", {}),
@@ -75,6 +77,11 @@ def test_a_varying_rate_gives_the_nearest_picture(tmp_path):
     numbers = [*range(4 * RATE), *range(4 * RATE, 12 * RATE + 1, 20)]
     for frame in find_frames(save_video(tmp_path / "a.mp4", numbers=numbers))[::-1]:
         assert moment_of(frame) == pytest.approx(frame.seconds, abs=0.41)
+
+
+def test_a_videos_only_picture_can_be_read_again(tmp_path):
+    (frame,) = find_frames(save_video(tmp_path / "a.mp4", "mpeg4", [0]))
+    assert moment_of(frame) == moment_of(frame) == 0
 
 
 def test_a_turned_video_is_shown_upright(tmp_path):

@@ -9,6 +9,7 @@ import zipfile
 import zlib
 from contextlib import closing, suppress
 from pathlib import Path
+from typing import Literal
 
 from dossel.errors import InputError
 from dossel.imagery.formats import (
@@ -106,5 +107,20 @@ def count_pages(path: Path) -> int:
                 return int(getattr(open_picture(file, kind), "n_frames", 1))
         from dossel.imagery.raster import list_pages
 
-        return len(list_pages(path)) or 1
+        return (len(list_pages(path)) or 1) + (kind == "TIFF" and _has_lost_pages(path))
     return 1
+
+
+def _has_lost_pages(tiff: Path) -> bool:
+    """Whether its chain of pages leads past its end, which GDAL passes over."""
+    with open_file(tiff) as file:
+        start, size, seen = file.read(16), tiff.stat().st_size, set()
+        order: Literal["little", "big"] = "little" if start[:2] == b"II" else "big"
+        counter, entry, pointer = (8, 20, 8) if b"+" in start[2:4] else (2, 12, 4)
+        at = int.from_bytes(start[pointer : 2 * pointer], order)
+        while 0 < at < size and at not in seen:
+            seen.add(at)
+            file.seek(at)
+            file.seek(min(at + counter + entry * int.from_bytes(file.read(counter), order), size))
+            at = int.from_bytes(file.read(pointer), order)
+    return at >= size

@@ -16,7 +16,7 @@ from dossel.imagery.frames import VIDEO_SUFFIXES, Frame
 from dossel.imagery.grid import Shape, Window, reduced_shape
 from dossel.imagery.image import Image, Reading
 from dossel.imagery.mosaic import Mosaic, is_mosaic, open_windows
-from dossel.imagery.photos import Photo, array_photo, open_moment, open_photo
+from dossel.imagery.photos import Photo, array_photo, open_photo
 from dossel.imagery.scale import (
     can_reduce,
     check_resolution,
@@ -24,6 +24,7 @@ from dossel.imagery.scale import (
     drone_resolution,
     resize,
 )
+from dossel.imagery.surround import inside_surround
 
 Source = Frame | StrPath | NDArray[Any]
 _RGB = Reading()
@@ -51,7 +52,9 @@ def read_frame(frame: Source, reading: Reading = _RGB, resolution: float | None 
             resolution = camera.resolution
             if not (resolution or reading.by_size):
                 resolution = drone_resolution(camera, opened.shape)
-        return opened.read(choose_reduction(opened.shape, reading, resolution))
+        image = opened.read(choose_reduction(opened.shape, reading, resolution))
+    # What is read at its own size, as for regions, may be any picture on a white background.
+    return image if isinstance(frame, np.ndarray) else inside_surround(image, white=reading.rescale)
 
 
 def read_shape(source: Source) -> Shape:
@@ -105,7 +108,9 @@ def open_source(
     frame = source if isinstance(source, Frame) else Frame(path.name, path)
     with reading_file(path):
         if path.suffix.lower() in VIDEO_SUFFIXES:
-            return open_moment(path, frame.seconds or 0.0, reading)
+            from dossel.imagery.video import read_moment
+
+            return array_photo(read_moment(path, frame.seconds or 0.0), reading)
         kind = file_format(path)
         if is_mosaic(path, kind, frame.page):
             return open_windows(path, reading, resolution, page=frame.page)

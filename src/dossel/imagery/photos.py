@@ -25,7 +25,7 @@ from dossel.imagery.image import Image, Reading
 from dossel.imagery.mosaic import open_windows
 from dossel.imagery.orientation import ORIENTATION_TAG, exif_orientation, upright, upright_shape
 from dossel.imagery.scale import reduce_image, resize
-from dossel.imagery.surround import inside_surround, masked
+from dossel.imagery.surround import masked
 from dossel.imagery.values import Tone, ValueRange, choose_tone, to_bytes
 
 if TYPE_CHECKING:
@@ -70,7 +70,7 @@ def _open_jpeg(path: Path) -> Photo:
         if pixels.shape[:2] != shape:
             pixels = resize(pixels, shape)
         image = Image(pixels, None, header.shape if factor > 1 else None)
-        return upright(inside_surround(image), header.orientation)
+        return upright(image, header.orientation)
 
     return Photo(upright_shape(header.shape, header.orientation), read)
 
@@ -96,7 +96,7 @@ def _open_raw(path: Path) -> Photo:
         with opened() as raw:
             pixels = raw.postprocess(use_camera_wb=True, half_size=factor > 1)
         pixels = resize(pixels, reduced_shape(shape, factor))
-        return inside_surround(Image(pixels, None, shape if factor > 1 else None))
+        return Image(pixels, None, shape if factor > 1 else None)
 
     return Photo(shape, read)
 
@@ -114,7 +114,7 @@ def _open_picture(path: Path, kind: Format, page: int) -> Photo:
             picture = _at_page(open_picture(file, kind), page)
             pixels = np.array(picture.convert("RGBA" if picture.has_transparency_data else "RGB"))
         image = masked(pixels[..., :3], pixels[..., 3] > 0 if pixels.shape[2] == 4 else None)
-        return upright(inside_surround(reduce_image(image, factor)), orientation)
+        return upright(reduce_image(image, factor), orientation)
 
     return Photo(upright_shape(shape, orientation), read)
 
@@ -144,20 +144,11 @@ def _open_raster(path: Path, kind: Format, reading: Reading, page: int) -> Photo
 
     def read(factor: int) -> Image:
         check_size(shape)
-        return upright(inside_surround(raster.reduced(factor).read()), orientation)
+        return upright(raster.reduced(factor).read(), orientation)
 
     return Photo(
         upright_shape(shape, orientation), read, layout.available, layout.value_range, layout.doubt
     )
-
-
-def open_moment(path: Path, seconds: float, reading: Reading) -> Photo:
-    """A frame of a video."""
-    from dossel.imagery.video import read_moment
-
-    check_bands(3, reading.bands)
-    image = Image(read_moment(path, seconds))
-    return Photo(image.shape, lambda factor: inside_surround(reduce_image(image, factor)))
 
 
 def _tiff_orientation(path: Path) -> int:

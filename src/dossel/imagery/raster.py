@@ -30,7 +30,7 @@ MAX_SIDE = 1_000_000
 MAX_MOSAIC_PIXELS = 200_000_000_000
 MAX_BLOCK_BYTES = 2**30
 _DRIVERS = {"TIFF": "GTiff", "PPM": "PNM"}
-_VRT_DEPTH = 4
+MAX_VRT_DEPTH = 4
 _VRT_REFUSED = ("geoloctransformer", "rpctransformer", "verticalshiftgrids", "processingsteps")
 _NO_COLOUR = (
     "it has no {} band, and the model knows only natural colour. Use the flight's colour mosaic, "
@@ -101,11 +101,11 @@ def _open(path: Path, page: int | None, **options: int) -> Dataset:
     warnings.filterwarnings("ignore", category=NotGeoreferencedWarning)
     kind, pages = file_format(path), []
     if kind == "VRT":
-        _check_sources(path, _VRT_DEPTH, set())
+        _check_sources(path, MAX_VRT_DEPTH, set())
     if page or (page is not None and kind == "GPKG"):  # whose first table is a page like any
         pages = list_pages(path)
     if page and page >= len(pages):
-        raise InputError(f"it has no page {page + 1}")
+        raise InputError(f"it is cut short before page {page + 1}")
     source = pages[page or 0] if pages else path.absolute()
     return rasterio.open(source, driver=_DRIVERS.get(kind, kind), **options)
 
@@ -144,10 +144,13 @@ def _check(dataset: Dataset, size: int) -> None:
         )
     if dataset.driver == "PNG" and height * width > _PNG_PIXELS_A_BYTE * size:
         raise InputError(f"it is cut short: too few bytes for {width:,} x {height:,} pixels")
+    depth = dataset.count * np.dtype(dataset.dtypes[0]).itemsize
+    if dataset.driver == "ENVI" and height * width * depth > size:  # GDAL would fill it with 0
+        raise InputError(f"it is cut short: too few bytes for {width:,} x {height:,} pixels")
     if dataset.count > MAX_BANDS:
         raise LimitError(f"it has {dataset.count} bands; the limit is {MAX_BANDS}")
     rows, columns = dataset.block_shapes[0]
-    if rows * columns * dataset.count * np.dtype(dataset.dtypes[0]).itemsize > MAX_BLOCK_BYTES:
+    if rows * columns * depth > MAX_BLOCK_BYTES:
         raise LimitError("one of its blocks is over the limit of 1 GB; save it as a tiled TIFF")
 
 
@@ -256,9 +259,10 @@ def _fills(dataset: Dataset, layout: Layout) -> tuple[int, ...]:
     is_lossy = dataset.driver == "JPEG" or "JPEG" in dataset.profile.get("compress", "").upper()
     if is_lossy:  # which blurs a no-data value
         layout = replace(layout, nodata=None)
-    if dataset.driver in ("JPEG", "PNG"):  # whose last row costs as much as all of them
-        return () if layout.alpha or layout.has_mask else (BLACK, WHITE)
-    corners = [Window(top, left, 1, 1) for top in (0, height - 1) for left in (0, width - 1)]
+    # The last row of a JPEG or PNG costs as much as all of them.
+    is_slow = dataset.driver in ("JPEG", "PNG") and height * width > 2**22
+    tops = (0,) if is_slow else (0, height - 1)
+    corners = [Window(top, left, 1, 1) for top in tops for left in (0, width - 1)]
     if layout.tone:  # bright ground may be scaled to white, but a fill is at the end of the range
         dtype = np.dtype(dataset.dtypes[0])
         reads = (_read_values(dataset, layout, corner) for corner in corners)
@@ -266,7 +270,8 @@ def _fills(dataset: Dataset, layout: Layout) -> tuple[int, ...]:
         ends = {BLACK: 0, WHITE: np.nan if dtype.kind == "f" else np.iinfo(dtype).max}
         return tuple(fill for fill, end in ends.items() if any((c == end).all() for c in colours))
     images = (read_pixels(dataset, layout, corner) for corner in corners)
-    return tuple(sorted({fill for image in images for fill in corner_fills(image)}))
+    assumed = {BLACK} if is_slow and not (layout.alpha or layout.has_mask) else set()
+    return tuple(sorted(assumed | {fill for image in images for fill in corner_fills(image)}))
 
 
 def read_pixels(dataset: Dataset, layout: Layout, window: Window) -> Image:

@@ -20,16 +20,16 @@ _ICON_SIDE = 128
 _CLOUD = 200
 
 
-def corner_fills(image: Image) -> set[int]:
-    """BLACK, WHITE, both or neither: the cheap sign of a surround."""
+def corner_fills(image: Image) -> list[int]:
+    """BLACK or WHITE for each corner that is so: the cheap sign of a surround."""
     at = np.s_[:: max(image.shape[0] - 1, 1), :: max(image.shape[1] - 1, 1)]
     corners = image.pixels[at][..., :3]
     colours = corners.reshape(-1, 3) if image.valid is None else corners[image.valid[at]]
-    return {
+    return [
         BLACK if colour[0] <= _FLAT else WHITE
         for colour in colours.tolist()
         if max(colour) <= _FLAT or min(colour) >= WHITE - _FLAT
-    }
+    ]
 
 
 def without_surround(image: Image, fill: int) -> Image:
@@ -49,13 +49,15 @@ def without_surround(image: Image, fill: int) -> Image:
     return Image(masked(image.pixels, valid).pixels, valid, image.source_shape)
 
 
-def inside_surround(photo: Image) -> Image:
+def inside_surround(photo: Image, *, white: bool) -> Image:
     """A whole photo less its surround. One that is flat black or white all over has no data."""
-    for fill in sorted(corner_fills(photo)) if photo.valid is None else ():
+    corners = corner_fills(photo) if photo.valid is None else []
+    for fill in sorted(set(corners)):
         if _within(photo, fill, _FLAT).all():
             nothing = np.zeros(photo.shape, bool)
             return Image(np.zeros_like(photo.pixels), nothing, photo.source_shape)
-        if min(photo.shape) > _ICON_SIDE:
+        # One white corner may be a tin roof.
+        if min(photo.shape) > _ICON_SIDE and (fill == BLACK or (white and corners.count(fill) > 1)):
             framed = without_surround(photo, fill)
             if fill == BLACK or not _fades_out(photo, framed):
                 photo = framed

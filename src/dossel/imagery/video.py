@@ -104,15 +104,27 @@ class _Player:
     def length(self) -> float:
         """When the last picture is shown; or, in a file that is cut short, was to be."""
         container, origin = self.container, float(self._start * self._tick)
-        claimed = ((container.start_time or 0) + (container.duration or 0)) / av.time_base - origin
-        # A broadcast stream has no index, and its clock may jump: all of it must be read.
+        # These two state when they end, and the others how long they last.
+        is_end = container.format.name.startswith(("matroska", "flv"))
+        start = 0 if is_end else container.start_time or 0
+        claimed = (start + (container.duration or 0)) / av.time_base - origin
+        least = claimed - max(_SLACK_SECONDS, self.interval)
         if container.format.flags & av.format.Flags.ts_discont.value:
-            claimed = 0
-        elif not self._seek(claimed - 2 * _SLACK_SECONDS):
-            self._open()
-        else:  # again, since the key frame may be the last picture
-            self.container.seek(int((claimed + origin - 2) / self._tick), stream=self.stream)
+            least = -math.inf  # a broadcast stream has no index, and its clock may jump
+        elif self._seek(least):
+            last, end = self._scan()
+            if last >= 0 and end >= least:
+                return last
+        self._open()
+        last, end = self._scan()
+        if last < -self.interval:
+            raise InputError("the video is cut short: it holds no picture")
+        return max(last if end >= least else claimed - self.interval, 0)
+
+    def _scan(self) -> tuple[float, float]:
+        """Read on without decoding: the time of the last picture, and when all tracks end."""
         last = end = -math.inf
+        origin = float(self._start * self._tick)
         with suppress(av.FFmpegError):
             for packet in self.container.demux():
                 stamp = packet.dts if packet.pts is None else packet.pts
@@ -121,17 +133,13 @@ class _Player:
                 at = float(stamp * packet.time_base) - origin
                 end = max(end, at + float((packet.duration or 0) * packet.time_base))
                 if packet.stream.index == self.stream.index:
-                    if not claimed and at < last - max(_SLACK_SECONDS, 16 * self.interval):
+                    if at < last - max(_SLACK_SECONDS, 16 * self.interval):
                         raise InputError(
                             "its clock starts again midway; mend it with "
                             "`ffmpeg -i FILE -c copy FILE.mp4`"
                         )
                     last = max(last, at)
-        if claimed > end + max(_SLACK_SECONDS, self.interval):
-            last = claimed - self.interval
-        if last < -self.interval:
-            raise InputError("the video is cut short: it holds no picture")
-        return max(last, 0)
+        return last, end
 
 
 _idle: deque[_Player] = deque(maxlen=2)

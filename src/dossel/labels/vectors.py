@@ -12,6 +12,7 @@ from typing import IO, Any
 import numpy as np
 import pyogrio
 import shapely
+from defusedxml.ElementTree import iterparse
 from numpy.typing import NDArray
 from pyogrio.errors import DataLayerError, DataSourceError
 from pyproj import Transformer
@@ -33,7 +34,6 @@ _CLASS_FIELDS = (
 )
 _ID_FIELD = re.compile(r"^[fg]?id$|^objectid$|_id$|^shape_", re.IGNORECASE)
 _SIGNATURES = {".gpkg": b"SQLite format 3", ".shp": b"\0\0\x27\x0a"}
-_KML = re.compile(rb"[^<]{0,9}(<\?xml[^<]*)?(<!--[^<]*)*<(\w+:)?(kml|Document|Folder)\b")
 # What GDAL reports of every placemark, beside the data that its author attached.
 _KML_FIELDS = frozenset(
     {"id", "name", "description", "timestamp", "begin", "end", "altitudemode", "tessellate"}
@@ -129,8 +129,12 @@ def _sources(path: Path) -> list[str]:
 
 
 def _check_start(file: IO[bytes], suffix: str) -> None:
-    start = file.read(4096)
-    if not (_KML.match(start) if suffix == ".kml" else start.startswith(_SIGNATURES[suffix])):
+    if suffix == ".kml":
+        root = next(iterparse(file, ["start"]))[1].tag.rpartition("}")[2]
+        fits = root in ("kml", "Document", "Folder")
+    else:
+        fits = file.read(16).startswith(_SIGNATURES[suffix])
+    if not fits:
         raise InputError(f"it is not a {suffix} file inside")
 
 
