@@ -116,11 +116,12 @@ def test_a_photo_is_no_mosaic_unless_it_has_a_world_file(tmp_path):
     assert open_mosaic(path).transform.c == 400_000
 
 
-@pytest.mark.parametrize(("crs", "size"), [("EPSG:4326", 1e-6), ("EPSG:3857", 0.1112)])
-def test_the_scale_is_in_metres_whatever_the_coordinate_system(tmp_path, crs, size):
-    path = save_geotiff(
-        tmp_path / "a.tif", texture(), crs=crs, transform=from_origin(-60, 0, size, size)
-    )
+@pytest.mark.parametrize(
+    ("crs", "west", "size"), [("EPSG:4326", -60, 1e-6), ("EPSG:3857", -6_679_000, 0.1112)]
+)
+def test_the_scale_is_in_metres_whatever_the_coordinate_system(tmp_path, crs, west, size):
+    transform = from_origin(west, 0, size, size)
+    path = save_geotiff(tmp_path / "a.tif", texture(), crs=crs, transform=transform)
     assert open_mosaic(path).resolution == pytest.approx(0.111, abs=0.001)
     assert open_mosaic(path, resolution=2).resolution == 2
 

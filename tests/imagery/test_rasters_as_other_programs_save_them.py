@@ -43,7 +43,7 @@ def test_a_world_file_places_an_image_with_its_prj_or_a_given_crs(tmp_path, imag
     (tmp_path / world).write_text(WORLD)
     assert "--crs" in open_mosaic(path).unplaced
     assert middle(open_mosaic(path, crs="EPSG:31980")) == MIDDLE
-    with pytest.raises(InputError, match="--crs EPSG:1 is unknown"):
+    with pytest.raises(InputError, match="'EPSG:1' is not known"):
         open_mosaic(path, crs="EPSG:1")
     (tmp_path / prj).write_text(CRS.from_epsg(31980).to_wkt(version="WKT1_ESRI"))
     mosaic = open_mosaic(path, crs="EPSG:32633")

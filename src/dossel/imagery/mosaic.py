@@ -269,11 +269,13 @@ def open_windows(
 
     with reading_file(path), open_raster(path, page=page) as dataset:
         shape, stat, place = dataset.shape, path.stat(), read_placement(path, dataset, crs)
-        if place.crs and resolution is None:
-            resolution = Ground.of_mosaic(place.transform, place.crs, shape).resolution
+        unplaced = place.unplaced
+        if place.crs:
+            ground = Ground.of_mosaic(place.transform, place.crs, shape, resolution)
+            resolution, unplaced = ground.resolution, ground.camera.cause
         layout = read_layout(dataset, reading, is_mosaic=not is_photo)
         is_striped = dataset.block_shapes[0][1] >= shape[1]
     version = stat.st_size, stat.st_mtime_ns
     grid, storage = (place.transform, place.crs, resolution), (layout, None, is_striped, version)
-    mosaic = Mosaic(path.absolute(), shape, 1, *grid, *storage, page, place.unplaced)
+    mosaic = Mosaic(path.absolute(), shape, 1, *grid, *storage, page, unplaced)
     return mosaic.reduced(choose_reduction(shape, reading, resolution)) if resolution else mosaic

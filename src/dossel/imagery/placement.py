@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from dossel.errors import InputError
+from dossel.geo.crs import known_crs
 
 MAX_MISFIT = 3.0
 """Pixels by which a control point may miss the even grid that fits them best."""
@@ -52,10 +52,10 @@ def read_placement(path: Path, dataset: Any, crs: str | None = None) -> Placemen
         points, system = dataset.gcps
         if not points:
             why = "must be orthorectified first" if dataset.rpcs else "has no map coordinates"
-            return Placement(unplaced=f"it {why}")
+            return Placement(unplaced=f"It {why}.")
         if (transform := _fit(points)) is None:
             return Placement(
-                unplaced="its control points fit no even grid; warp it first, as with gdalwarp"
+                unplaced="Its control points fit no even grid. Warp it first, as with gdalwarp."
             )
     if not system and (definition := _beside(path, "prj")):
         with suppress(OSError, ValueError):
@@ -64,11 +64,8 @@ def read_placement(path: Path, dataset: Any, crs: str | None = None) -> Placemen
     if system and (system.is_projected or system.is_geographic):
         return Placement(transform, system)
     if crs is None:
-        return Placement(transform, None, "it names no usable coordinate system; pass --crs")
-    try:
-        return Placement(transform, CRS.from_user_input(crs))
-    except ValueError:
-        raise InputError(f"--crs {crs} is unknown; write it as in EPSG:31980") from None
+        return Placement(transform, None, "It names no usable coordinate system. Pass --crs.")
+    return Placement(transform, CRS.from_user_input(known_crs(crs)))
 
 
 def _fit(points: list[Any]) -> Any:

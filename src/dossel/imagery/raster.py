@@ -183,7 +183,12 @@ def read_layout(dataset: Dataset, reading: Reading, *, is_mosaic: bool) -> Layou
         greys = np.stack([levels] * 3 + [np.full_like(levels, 255)], axis=1)
         if dataset.count == 1:
             layout = replace(layout, palette=layout.palette or greys.tobytes())
-    return replace(layout, fills=_fills(dataset, layout)) if is_mosaic else layout
+    if not is_mosaic:
+        return layout
+    try:
+        return replace(layout, fills=_fills(dataset, layout))
+    except OSError:  # the tiles that are damaged will say so, and the rest can be examined
+        return replace(layout, fills=(BLACK,))
 
 
 def _choose_bands(dataset: Dataset, reading: Reading) -> Layout:
