@@ -93,6 +93,7 @@ def test_odd_tags_and_a_subtitle_track_give_the_position(name, pitch, resolution
         "# CoordinateSystem: EPSG:31980\n#Label,X/Easting,Y/Northing\n{},617663.8,9356427.5",
         "EPSG:32720\nfile,x (km),y (km)\n{},617.6638,9356.4275",
         "+proj=utm +zone=20 +south +datum=WGS84\n{} 617663.8 9356427.5",
+        "+proj=tmerc +lat_0=-5.8214 +lon_0=-61.9372\n{} 0.1 0.1",
         "wgs84 utm 20 s\n{}\t617663,8\t9356427,5",
     ],
 )
@@ -127,6 +128,7 @@ def test_crs_places_projected_coordinates(logged, log, crs):
         (CASES / "fotos.csv", "EPSG:4326", "is not a longitude"),
         (CASES / "geo.txt", "EPSG:31981", "says WGS84 UTM 20M, but --crs says EPSG:31981"),
         ("WGS84 UTM 20N\n{} -61.9372 -5.8214", None, "looks like degrees"),
+        ("+proj=utm +zone=20\n{} -61.9372 -5.8214", None, "looks like degrees"),
         ("WGS84 UTM 20S\n{} 9356427.5 617663.8", None, "outside the area|not a place"),
         ("file,x,y,zone\n{},617663.8,9356427.5,21", "EPSG:31980", "in zone 21"),
         ("file,lat,lon\n{},-0.1016026,-1.0810081", None, "For radians"),

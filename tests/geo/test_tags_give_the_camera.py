@@ -7,7 +7,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from PIL import Image
-from PIL.ExifTags import GPS, Base
+from PIL.ExifTags import GPS, IFD, Base
 from PIL.TiffImagePlugin import IFDRational
 
 from dossel.geo.camera import Camera
@@ -246,3 +246,15 @@ def test_heic_and_avif_say_what_their_jpeg_says(tmp_path, kind):
         else:
             photo.save(tmp_path / "b", kind, **tags)
     assert read_camera(tmp_path / "b") == read_camera(original)
+
+
+def test_a_raw_photo_has_the_scale_of_its_sensor(tmp_path):
+    tags = Image.Exif()
+    tags.update({Base.Make: "DJI", 33421: (2, 2), 33422: b"\0\1\1\2", 50706: b"\1\4\0\0"})
+    tags[IFD.Exif], tags[IFD.GPSInfo] = {Base.FocalLengthIn35mmFilm: 24}, gps_tags(-5.5, -62.5)
+    path = tmp_path / "a.DNG"
+    Image.fromarray(np.ones((48, 64), np.uint16)).save(path, "TIFF", exif=tags.tobytes())
+    photometric = bytes.fromhex("0601 0300 01000000")  # from grey to a colour filter array
+    path.write_bytes(path.read_bytes().replace(photometric + b"\1\0", photometric + b"\x23\x80"))
+    camera = read_camera(path)
+    assert (*camera.position, camera.focal) == pytest.approx((-5.5, -62.5, 24 * 80 / 43.27))

@@ -62,7 +62,8 @@ def misfit(
 ) -> str | None:
     """Why x and y cannot be in `crs`, which puts them here. `margin` is degrees past its area."""
     system = known_crs(crs)
-    if system.is_projected and abs(x) <= 180 and abs(y) <= 90:
+    local = not (system.utm_zone or system.area_of_use)  # a site's own grid may start in it
+    if system.is_projected and not local and abs(x) <= 180 and abs(y) <= 90:
         return f"looks like degrees, but {system.name} is projected."
     if math.isnan(latitude):
         return f"is not a place in {system.name}."

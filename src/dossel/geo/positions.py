@@ -22,7 +22,7 @@ Source = tuple[str, Path, float | None]
 
 
 class Positions:
-    """The cameras of one survey. It reads each file once, so make another when files change."""
+    """The cameras of one survey. It remembers tags, so make another when photos change."""
 
     def __init__(
         self,
@@ -35,7 +35,7 @@ class Positions:
         self.height = height
         self._photos = list(dict.fromkeys(path for _, path, seconds in frames if seconds is None))
         self._order = {path: at for at, path in enumerate(self._photos)}
-        self._tags, self._subtitles = lru_cache(1024)(read_camera), lru_cache(4)(read_subtitles)
+        self._tags = lru_cache(1024)(read_camera)  # each photo is also two others' neighbour
 
     @classmethod
     def read(
@@ -85,7 +85,7 @@ class Positions:
 
     def _own(self, path: Path, seconds: float | None) -> Camera:
         if seconds is not None:
-            return self._subtitles(path).at(seconds)
+            return read_subtitles(path).at(seconds)
         camera = self._tags(path)
         if camera.position is None or path not in self._order:
             return camera

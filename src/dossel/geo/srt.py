@@ -6,6 +6,7 @@ import re
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from datetime import datetime
+from functools import lru_cache
 from pathlib import Path
 
 from dossel.errors import InputError
@@ -40,10 +41,16 @@ Cue = tuple[float, float, str]
 
 def read_subtitles(video: Path) -> Timeline:
     """From a file beside the video, or else from its own track. It never raises."""
-    import av
-
     suffixes = (case(end) for end in ("SRT", "ASS", "VTT") for case in (str, str.lower, str.title))
     beside = next(filter(Path.is_file, (video.with_suffix(f".{end}") for end in suffixes)), None)
+    stats = (path.stat() for path in (video, beside) if path and path.is_file())
+    return _read(video, beside, *((stat.st_size, stat.st_mtime_ns) for stat in stats))
+
+
+@lru_cache(maxsize=4)
+def _read(video: Path, beside: Path | None, *_versions: tuple[int, int]) -> Timeline:
+    import av
+
     timeline, start = Timeline([], [], "The video has no subtitles, in it or beside it."), None
     try:
         timeline = parse_srt(read_text(beside)) if beside else timeline
