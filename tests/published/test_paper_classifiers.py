@@ -10,7 +10,7 @@ from sklearn.tree import DecisionTreeClassifier
 from dossel.errors import InputError, LimitError
 from dossel.progress import silent
 from dossel.published.classifiers.catalogue import CLASSIFIERS, parameters
-from dossel.published.classifiers.contract import Task, classify
+from dossel.published.classifiers.contract import TrainingSet, classify
 from dossel.published.classifiers.forest import MAX_DEPTH, Forest, grow_forest
 from dossel.published.classifiers.selection import folds, importances, tuned
 
@@ -24,7 +24,7 @@ def blobs(count, classes=3, features=11, seed=0):
 
 
 def task_for(name, classes=3, count=301, **params):
-    return Task(*blobs(count, classes), parameters(name, params))
+    return TrainingSet(*blobs(count, classes), parameters(name, params))
 
 
 def ours(name, task, table):
@@ -66,13 +66,17 @@ def test_the_svm_agrees_with_scikit_learn(classes):
 def test_clusters_take_their_commonest_label():
     table = np.repeat([[10, 400, 700]], 5, axis=1).astype(np.uint16)
     labels = np.array([1, 1, 1, 0, 0, 0, 0, 0, 0, 1, 1, 1, 1, 1, 1], np.uint8)
-    task = Task(table, labels, {"clusters": 3})
+    task = TrainingSet(table, labels, {"clusters": 3})
     assert ours("kmeans", task, np.array([[0, 380, 765]], np.uint16)).tolist() == [1, 0, 1]
 
 
 def test_knn_is_exact_at_the_ends_of_the_range():
     table = np.array([[0] * 79, [765] * 79, [764] * 79], np.uint16).T
-    assert ours("knn", Task(table, np.arange(3, dtype="u1"), {"k": 1}), table).tolist() == [0, 1, 2]
+    assert ours("knn", TrainingSet(table, np.arange(3, dtype="u1"), {"k": 1}), table).tolist() == [
+        0,
+        1,
+        2,
+    ]
 
 
 def test_the_defaults_are_the_papers():
@@ -138,7 +142,7 @@ def test_one_patch_of_each_class_cannot_be_cross_validated():
 
 def test_tuning_is_not_fooled_by_near_copies_within_a_patch():
     table, labels = blobs(150)
-    task = Task(table.repeat(2, axis=1), labels.repeat(2), {"k": 1})
+    task = TrainingSet(table.repeat(2, axis=1), labels.repeat(2), {"k": 1})
     params, error = tuned("knn", task, np.arange(300) // 2, (), silent)
     assert params["k"] > 2
     assert 0.05 < error < 0.6

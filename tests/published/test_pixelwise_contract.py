@@ -21,7 +21,7 @@ from dossel.published.classifiers.contract import classify
 from dossel.published.pixels import feature_sets as paper_sets
 from dossel.published.pixels.feature_sets import FeatureSet
 from dossel.published.pixels.pixelwise import Pixelwise
-from dossel.published.pixels.training import Recipe, fit_pixelwise, sample_pixels
+from dossel.published.pixels.training import ClassifierSpec, fit_pixelwise, sample_pixels
 from tests.stripes import stripes
 
 every_classifier = pytest.mark.parametrize("name", CLASSIFIERS)
@@ -40,7 +40,7 @@ def sample(kind):
 
 def fit(name, table, **options):
     return fit_pixelwise(
-        table, Recipe(name, {"trees": 20} if name == "forest" else {}, **options), 1
+        table, ClassifierSpec(name, {"trees": 20} if name == "forest" else {}, **options), 1
     )
 
 

@@ -7,9 +7,9 @@ import typer
 from typer.core import TyperCommand
 
 import dossel
-from dossel.cli import paper_options as shared
-from dossel.cli.options import Classes, Fast, Jobs, Overwrite, Resolution
+from dossel.cli.options import Jobs
 from dossel.cli.terminal import terminal
+from dossel.cli.training_options import Images, with_training_options
 
 
 class Command(TyperCommand):
@@ -26,41 +26,29 @@ class Command(TyperCommand):
         return super().parse_args(ctx, words)
 
 
+@with_training_options
 def command(
-    images: shared.Images,
+    images: Images,
     test: Annotated[
         list[Path], typer.Option(metavar="IMAGES...", help="The frames to map, labelled or not.")
     ],
     output: Annotated[Path, typer.Option("--output", "-o", help="The folder for the report.")],
-    labels: shared.Labels = None,
     test_labels: Annotated[
         Path | None, typer.Option(help="The test frames' labels. Default: as for --labels.")
     ] = None,
-    classes: Classes = None,
     methods: Annotated[
         str | None,
         typer.Option(
             metavar="A,B", help="Some of tree, knn, bayes, forest, svm, kmeans, fast and default."
         ),
     ] = None,
-    fast: Fast = False,
     sample: Annotated[int, typer.Option(help="How many unlabelled test frames to map.")] = 500,
     seed: Annotated[int, typer.Option(help="Chooses that sample.")] = 0,
     palette: Annotated[
         str, typer.Option(metavar="default|paper", help="The colours of the maps.")
     ] = "default",
-    class_field: shared.ClassField = None,
-    background: shared.Background = None,
-    resolution: Resolution = None,
     jobs: Jobs = None,
-    overwrite: Overwrite = False,
-    param: shared.Param = None,
-    tune: shared.Tune = False,
-    keep: shared.Keep = None,
-    pixels: shared.Pixels = None,
-    blur: shared.BlurKind = None,
-    blur_size: shared.BlurSize = None,
-    blur_sigma: shared.BlurSigma = None,
+    **options: Any,
 ) -> None:
     """Repeat the paper's comparison of classifiers on your own labels, beside Dossel's methods.
 
@@ -71,27 +59,14 @@ def command(
             images,
             output,
             test=test,
-            labels=labels,
             test_labels=test_labels,
-            classes=classes,
             methods=methods,
-            fast=fast,
             sample=sample,
             seed=seed,
             palette=palette,
-            class_field=class_field,
-            background=background,
-            resolution=resolution,
-            param=shared.parse_params(param),
-            tune=tune,
-            keep=keep,
-            pixels=pixels,
-            blur=blur,
-            blur_size=blur_size,
-            blur_sigma=blur_sigma,
             jobs=jobs,
-            overwrite=overwrite,
             progress=progress,
+            **options,
         )
     for method, result in comparison.results.items():
         line = f"{method:8} {result.feature_ms + result.classification_ms:8,.0f} ms a frame"

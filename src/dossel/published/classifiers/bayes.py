@@ -8,7 +8,14 @@ import numpy as np
 
 from dossel.arrays import Doubles
 from dossel.kernels import kernel
-from dossel.published.classifiers.contract import TOP, Arrays, Parameter, Table, Task, checked
+from dossel.published.classifiers.contract import (
+    TOP,
+    Arrays,
+    Parameter,
+    Table,
+    TrainingSet,
+    checked,
+)
 
 _LEAST_VARIANCE = 1e-12
 
@@ -25,7 +32,7 @@ class Bayes:
     }
 
     @classmethod
-    def fit(cls, task: Task) -> Self:
+    def fit(cls, task: TrainingSet) -> Self:
         from sklearn.naive_bayes import GaussianNB
 
         fitted = GaussianNB(var_smoothing=task.params["smoothing"])

@@ -33,7 +33,7 @@ class Parameter:
 
 
 @dataclass(frozen=True, eq=False)
-class Task:
+class TrainingSet:
     """Pixels to learn from. Their labels run from 0, and every label up to the last occurs."""
 
     table: Table
@@ -51,7 +51,7 @@ class Classifier(Protocol):
     __dataclass_fields__: ClassVar[dict[str, Any]]
 
     @classmethod
-    def fit(cls, task: Task) -> Self: ...
+    def fit(cls, task: TrainingSet) -> Self: ...
 
     @classmethod
     def restore(cls, arrays: Arrays, features: int, classes: int) -> Self:

@@ -14,7 +14,7 @@ from dossel.published.classifiers.contract import (
     Arrays,
     Parameter,
     Table,
-    Task,
+    TrainingSet,
     checked,
     damaged,
 )
@@ -45,7 +45,7 @@ class Forest:
     }
 
     @classmethod
-    def fit(cls, task: Task) -> Self:
+    def fit(cls, task: TrainingSet) -> Self:
         return cls.from_trees(grow_forest(task).estimators_)
 
     @classmethod
@@ -98,14 +98,14 @@ class Tree(Forest):
     }
 
     @classmethod
-    def fit(cls, task: Task) -> Self:
+    def fit(cls, task: TrainingSet) -> Self:
         from sklearn.tree import DecisionTreeClassifier
 
         tree = DecisionTreeClassifier(**_tree_settings(task))
         return cls.from_trees([tree.fit(task.table.T, task.labels)])
 
 
-def grow_forest(task: Task) -> Any:
+def grow_forest(task: TrainingSet) -> Any:
     """A fitted scikit-learn forest."""
     from sklearn.ensemble import RandomForestClassifier
 
@@ -122,7 +122,7 @@ def grow_forest(task: Task) -> Any:
     return forest
 
 
-def _tree_settings(task: Task) -> dict[str, Any]:
+def _tree_settings(task: TrainingSet) -> dict[str, Any]:
     return {
         "criterion": "entropy",
         "max_depth": task.params["depth"],

@@ -12,7 +12,14 @@ from dossel.arrays import Bytes, Doubles, Ints
 from dossel.errors import LimitError
 from dossel.kernels import kernel
 from dossel.model.lanes import LANES, SAMPLES, at_most, first_lane, pair_dots
-from dossel.published.classifiers.contract import TOP, Arrays, Parameter, Table, Task, checked
+from dossel.published.classifiers.contract import (
+    TOP,
+    Arrays,
+    Parameter,
+    Table,
+    TrainingSet,
+    checked,
+)
 
 MAX_SAMPLES = 200_000
 MAX_K = 100
@@ -32,7 +39,7 @@ class Neighbours:
     }
 
     @classmethod
-    def fit(cls, task: Task) -> Self:
+    def fit(cls, task: TrainingSet) -> Self:
         count = len(task.labels)
         if count > MAX_SAMPLES:
             raise LimitError(f"knn holds at most {MAX_SAMPLES:,} pixels. Lower --pixels.")

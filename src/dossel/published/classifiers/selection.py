@@ -10,14 +10,14 @@ from dossel.arrays import Doubles, Ints
 from dossel.errors import InputError
 from dossel.progress import Progress
 from dossel.published.classifiers.catalogue import CLASSIFIERS, parameters
-from dossel.published.classifiers.contract import Task, classify
+from dossel.published.classifiers.contract import TrainingSet, classify
 from dossel.published.classifiers.forest import grow_forest
 
 FOLDS = 5
 _TRIAL_TREES = 25
 
 
-def importances(task: Task) -> Doubles:
+def importances(task: TrainingSet) -> Doubles:
     """Each feature's share of the entropy that a forest's splits remove."""
     # Few features at a node, so that one of several alike does not take all their credit.
     params = parameters("forest", {"trees": 100, "features": round(len(task.table) ** 0.5)})
@@ -25,7 +25,7 @@ def importances(task: Task) -> Doubles:
     return shares
 
 
-def folds(task: Task, groups: Ints) -> list[tuple[Ints, Ints]]:
+def folds(task: TrainingSet, groups: Ints) -> list[tuple[Ints, Ints]]:
     """Training and test pixels of each fold. No group is split, and each trains on every class."""
     from sklearn.model_selection import StratifiedGroupKFold
 
@@ -45,7 +45,7 @@ def folds(task: Task, groups: Ints) -> list[tuple[Ints, Ints]]:
 
 
 def tuned(
-    name: str, task: Task, groups: Ints, fixed: Collection[str], progress: Progress
+    name: str, task: TrainingSet, groups: Ints, fixed: Collection[str], progress: Progress
 ) -> tuple[dict[str, float], float]:
     """The parameters with the least held-out error, and that error. Those in `fixed` stay."""
     kind, classes = CLASSIFIERS[name], int(task.labels.max()) + 1
@@ -56,7 +56,7 @@ def tuned(
     wrong = np.zeros(len(trials))
     for step, (trial, (train, test)) in enumerate(product(range(len(trials)), splits), 1):
         params = {**task.params, **trials[trial], **quicker}
-        fitted = kind.fit(Task(task.table[:, train], task.labels[train], params, task.jobs))
+        fitted = kind.fit(TrainingSet(task.table[:, train], task.labels[train], params, task.jobs))
         labels, _ = classify(fitted, task.table[:, test], classes)
         wrong[trial] += np.count_nonzero(labels != task.labels[test])
         progress(f"Cross-validating {name}", step, len(trials) * len(splits))

@@ -14,7 +14,7 @@ from dossel.published.classifiers.contract import (
     Arrays,
     Parameter,
     Table,
-    Task,
+    TrainingSet,
     checked,
     damaged,
 )
@@ -43,7 +43,7 @@ class Svm:
     }
 
     @classmethod
-    def fit(cls, task: Task) -> Self:
+    def fit(cls, task: TrainingSet) -> Self:
         from sklearn.svm import SVC
 
         classes = int(task.labels.max()) + 1
@@ -105,7 +105,7 @@ class Clusters:
     }
 
     @classmethod
-    def fit(cls, task: Task) -> Self:
+    def fit(cls, task: TrainingSet) -> Self:
         from sklearn.cluster import KMeans
         from threadpoolctl import threadpool_limits
 

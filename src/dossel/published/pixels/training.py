@@ -12,7 +12,7 @@ from dossel.errors import InputError, LimitError
 from dossel.labels.example import Example
 from dossel.progress import Progress, silent
 from dossel.published.classifiers.catalogue import CLASSIFIERS, parameters
-from dossel.published.classifiers.contract import Table, Task
+from dossel.published.classifiers.contract import Table, TrainingSet
 from dossel.published.classifiers.selection import importances, tuned
 from dossel.published.pixels.baselines import components
 from dossel.published.pixels.feature_sets import FeatureSet
@@ -24,7 +24,7 @@ _notices = logging.getLogger("dossel")
 
 
 @dataclass(frozen=True)
-class Recipe:
+class ClassifierSpec:
     """How to train one classifier. It is checked here, before any image is read."""
 
     classifier: str = "forest"
@@ -40,7 +40,7 @@ class Recipe:
 
 
 @dataclass(frozen=True, eq=False)
-class Sample:
+class PixelSample:
     """The training table: the features of some labelled pixels, and where each came from."""
 
     features: FeatureSet
@@ -59,9 +59,9 @@ class Sample:
     def importances(self) -> Doubles:
         return importances(self.task({}, 1))
 
-    def task(self, params: Mapping[str, float], jobs: int | None) -> Task:
+    def task(self, params: Mapping[str, float], jobs: int | None) -> TrainingSet:
         labels = np.searchsorted(self.taught, self.labels).astype(np.uint8)
-        return Task(self.table, labels, params, jobs)
+        return TrainingSet(self.table, labels, params, jobs)
 
     def groups(self) -> Ints:
         """What a fold keeps whole: frames, or patches if some class is in one frame only."""
@@ -74,7 +74,7 @@ def sample_pixels(
     features: FeatureSet,
     pixels: int | None = None,
     progress: Progress = silent,
-) -> Sample:
+) -> PixelSample:
     """Every labelled pixel or, past `pixels`, a seeded sample of about that many.
 
     Each pixel draws a lot and stays while it is under its class's rate. Rates only fall as more
@@ -104,7 +104,7 @@ def sample_pixels(
         progress("Computing features", frame + 1, len(examples))
     if not held or len(np.unique(held[1])) < 2:
         raise InputError("Training needs labelled pixels of at least two classes.")
-    return Sample(features, names, np.ascontiguousarray(held[4]), held[1], held[2], held[3])
+    return PixelSample(features, names, np.ascontiguousarray(held[4]), held[1], held[2], held[3])
 
 
 def _rates(counts: Doubles, pixels: int) -> Doubles:
@@ -123,18 +123,16 @@ def _rates(counts: Doubles, pixels: int) -> Doubles:
 
 
 def fit_pixelwise(
-    sample: Sample, recipe: Recipe, jobs: int | None = None, progress: Progress = silent
+    sample: PixelSample, spec: ClassifierSpec, jobs: int | None = None, progress: Progress = silent
 ) -> Pixelwise:
-    name, kept = recipe.classifier, np.arange(len(sample.table), dtype=np.int32)
-    if recipe.keep is not None:
-        if recipe.keep > len(kept):
-            raise InputError(
-                f"--keep is at most {len(kept)} for these features, not {recipe.keep}."
-            )
-        kept = np.sort(kept[np.argsort(-sample.importances, kind="stable")[: recipe.keep]])
-    task = replace(sample.task(parameters(name, recipe.params), jobs), table=sample.table[kept])
-    if recipe.tune:
-        params, error = tuned(name, task, sample.groups(), recipe.params, progress)
+    name, kept = spec.classifier, np.arange(len(sample.table), dtype=np.int32)
+    if spec.keep is not None:
+        if spec.keep > len(kept):
+            raise InputError(f"--keep is at most {len(kept)} for these features, not {spec.keep}.")
+        kept = np.sort(kept[np.argsort(-sample.importances, kind="stable")[: spec.keep]])
+    task = replace(sample.task(parameters(name, spec.params), jobs), table=sample.table[kept])
+    if spec.tune:
+        params, error = tuned(name, task, sample.groups(), spec.params, progress)
         task = replace(task, params=params)
         chosen = ", ".join(f"{key}={value:g}" for key, value in params.items())
         _notices.info(f"Cross-validation chose {chosen} for {name}: {error:.1%} held-out error.")
@@ -142,3 +140,6 @@ def fit_pixelwise(
     classifier = CLASSIFIERS[name].fit(replace(task, progress=progress))
     progress(f"Fitting {name}", 1, 1)
     return Pixelwise(sample.features, kept, name, task.params, classifier, sample.taught)
+
+
+Recipe = ClassifierSpec  # until workflows/train.py has switched to options.plan_training

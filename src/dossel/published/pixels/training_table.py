@@ -7,7 +7,7 @@ import numpy as np
 
 from dossel.errors import InputError
 from dossel.files import replacing, write_file
-from dossel.published.pixels.training import Sample
+from dossel.published.pixels.training import PixelSample
 from dossel.tables import table_text
 
 
@@ -16,7 +16,7 @@ def check_table_name(path: Path) -> None:
         raise InputError(f"--table writes .arff or .csv, and {path} is neither.")
 
 
-def write_table(path: Path, sample: Sample, classes: Sequence[str]) -> None:
+def write_table(path: Path, sample: PixelSample, classes: Sequence[str]) -> None:
     """One row for each pixel: its features, then its class. The suffix chooses ARFF or CSV."""
     if path.suffix.lower() == ".arff":
         labels = [_quoted(name) for name in classes]
@@ -33,7 +33,7 @@ def write_table(path: Path, sample: Sample, classes: Sequence[str]) -> None:
         file.writelines(_lines(sample, endings))
 
 
-def _lines(sample: Sample, endings: Sequence[str]) -> Iterator[str]:
+def _lines(sample: PixelSample, endings: Sequence[str]) -> Iterator[str]:
     numbers = [f"{value / sample.features.unit:.7g}," for value in range(sample.table.max() + 1)]
     for row, label in zip(sample.table.T, sample.labels, strict=True):
         yield "".join([numbers[value] for value in row.tolist()]) + endings[label - 1]
@@ -45,7 +45,7 @@ def _quoted(name: str) -> str:
     return "'" + name.replace("\\", "\\\\").replace("'", "\\'").replace("%", "\\%") + "'"
 
 
-def write_importances(path: Path, sample: Sample) -> None:
+def write_importances(path: Path, sample: PixelSample) -> None:
     """The features as CSV, the most important first."""
     order = np.argsort(-sample.importances, kind="stable")
     rows = [(n, sample.names[i], round(sample.importances[i], 6)) for n, i in enumerate(order, 1)]
