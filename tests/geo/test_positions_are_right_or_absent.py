@@ -156,6 +156,9 @@ def test_a_log_that_contradicts_the_tags_stops_and_names_both_unless_it_is_trust
     assert logged(f"# overrides tags\n{log}", {"at": RIGHT}).position == (5.8214, -61.9372)
     near = logged("file,lat,lon\nIMG_0001.JPG,-5.8219,-61.9372", {"at": RIGHT})
     assert near.accuracy_m == pytest.approx(55.3, abs=0.1)
+    surveyed = "file,lat,lon,accuracy\nIMG_0001.JPG,{},-61.9372,0.1"
+    assert logged(surveyed.format(-5.8215), {"at": RIGHT}).accuracy_m == 0.1
+    assert logged(surveyed.format(-5.8219), {"at": RIGHT}).accuracy_m == near.accuracy_m
     with pytest.raises(InputError, match="height of 402 m, but its own tags say 100 m"):
         logged("file,lat,lon,height\nIMG_0001.JPG,-5.8214,-61.9372,401.7", {"at": RIGHT})
 

@@ -7,8 +7,8 @@ from datetime import datetime
 from dossel.geo.camera import Camera
 from dossel.geo.coordinates import LatLon, distance_m
 
-AGREEMENT_M = 100.0
-"""Two records of one position may differ by this, beyond the accuracy that they state."""
+AGREEMENT_M = 300.0
+"""Past their stated accuracy. A camera's fix lags, and a light aircraft flies 60 m a second."""
 _FASTEST = 350.0
 """Metres a second: no aircraft that takes photos is faster."""
 

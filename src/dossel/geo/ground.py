@@ -155,6 +155,12 @@ class Ground:
         return bool(self.transform or (camera.position and aimed and self._lens))
 
     @property
+    def yaw_error(self) -> float:
+        """Degrees by which the camera's yaw may be off. 0 if it has none."""
+        usual = _YAW_ERROR.get(self.camera.yaw_source or "", 0)
+        return min(max(self.camera.yaw_error or 0, usual), 180)
+
+    @property
     def border(self) -> Floats:
         """The corners in pixels, counter-clockwise, cut short of the horizon. It may be empty."""
         height, width = self.shape
@@ -254,8 +260,7 @@ class Ground:
         scale = _SCALE_ERROR
         if height and camera.height_source == "take-off":
             scale = max(scale, min(1.0, CANOPY_M / height))
-        turn = max(camera.yaw_error or 0, _YAW_ERROR.get(camera.yaw_source or "", 0))
-        yaw = 2 * math.sin(math.radians(min(turn, 180)) / 2)
+        yaw = 2 * math.sin(math.radians(self.yaw_error) / 2)
         # A small error of tilt moves a ray that grazes the ground a long way.
         raised = np.arctan2(reach, height) + math.radians(camera.tilt_error or _TILT_ERROR)
         tilt = height * np.tan(np.minimum(raised, math.radians(89))) - reach if height else 0

@@ -110,8 +110,9 @@ def _checked(log: Log, at: int, name: str, own: Camera) -> Camera:
                 f" {own.height:.0f} m. Head the column AGL if it is metres above the ground,"
                 " height (ft) if it is feet, or altitude if it is above the sea."
             )
-        if logged.accuracy_m is None and gap_m(logged, own) > GPS_ERROR_M:
-            logged = replace(logged, accuracy_m=gap_m(logged, own))
+        # A surveyed position outweighs a camera's usual error, but no more than that.
+        if (gap := gap_m(logged, own)) > (6 * GPS_ERROR_M if logged.accuracy_m else GPS_ERROR_M):
+            logged = replace(logged, accuracy_m=max(gap, logged.accuracy_m or 0))
         if logged.tilt_error and own.pitch is not None:  # the aircraft's angles, and the camera's
             logged = Camera(
                 **{key: value for key, value in logged.state.items() if key not in _ANGLES}
