@@ -19,8 +19,8 @@ from dossel.arrays import Bytes
 from dossel.imagery.image import Image
 from dossel.merging.patches import weighted_lab
 from dossel.merging.tree import merge_pixels
+from dossel.model.mapping import see
 from dossel.model.maps import class_map
-from dossel.model.pyramid import pyramid
 from dossel.scoring.maps import score_map
 from dossel.teaching.pairing import read_examples
 from dossel.teaching.training import fit_model
@@ -68,7 +68,7 @@ def trial(title: str, splits: Sequence[tuple[list[Path], list[Path]]], kind: str
         model = fit_model(examples, examples.classes, examples.reading, fast=True)
         at = model.classes.index(kind)
         for example in read_examples(test, **how):
-            cells = model.sweep.probabilities(pyramid(example.image.pixels))
+            cells = see(model, example.image).probabilities
             pixels += example.labels.size
             for name, clean in CLEAN_UPS.items():
                 start = time.process_time()

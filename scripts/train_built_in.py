@@ -1,14 +1,74 @@
-"""Train the built-in model on every labelled GEOMA frame: python -m scripts.train_built_in."""
+"""Train the built-in class map: python -m scripts.train_built_in.
+
+It learns from every labelled GEOMA frame, and from the outlined pictures that are not held out.
+Run it again whenever the sweep's network changes.
+"""
+
+import cv2
+import numpy as np
 
 from benchmarks import geoma
 from dossel.classes import BUILT_IN
-from dossel.imagery.image import Reading
+from dossel.imagery.image import Image, Reading
+from dossel.imagery.loader import read_image
 from dossel.imagery.scale import DEFAULT_RESOLUTION
+from dossel.labels.example import Example
 from dossel.model.file import BUILT_IN_FILE, save_model
 from dossel.teaching.training import fit_model
+from training.outlines import DATA, LABELS, paint, read_outlines
+from training.splits import split_of
+
+VEGETATION, WATER, OTHER = 1, 2, 3
+_SLACK = np.ones((11, 11), np.uint8)
+"""The outlines are only as exact as this."""
+
+
+def outlined(name, shapes):
+    """Outlines give kinds. Natural ground and clearings get their class from their colour."""
+    image = read_image(DATA / name)
+    kinds = paint(shapes, image.shape)
+    red, green, blue = cv2.split(cv2.blur(image.pixels, (9, 9)).astype(int))
+    is_green = (green > red + 2) & (green > blue - 5)
+    is_bare = (red > green + 4) & (red > 130)
+
+    def among(*names):
+        return np.isin(kinds, [LABELS.index(name) for name in names])
+
+    labels = np.zeros_like(kinds)
+    labels[among("natural") & (is_green | (red < 115))] = VEGETATION
+    labels[among("clearing") & is_green] = VEGETATION
+    labels[among("clearing") & is_bare] = OTHER
+    labels[among("water")] = WATER
+    labels[cv2.morphologyEx(kinds, cv2.MORPH_GRADIENT, _SLACK) > 0] = 0
+    # Crowns hang over the outline of a road.
+    labels[among("building", "boat") | among("road") & ~is_green] = OTHER
+    return Example(image, labels)
+
+
+def unlit(example, random):
+    """Nothing shows in a black frame. It is left doubtful: mostly vegetation, like shadow."""
+    pixels = example.image.pixels[:160, :160] * random.choice([0, 0.02, 0.05])
+    pixels += random.normal(random.uniform(0, 8), random.uniform(0, 2), pixels.shape)
+    labels = random.choice([VEGETATION, WATER, OTHER], (80, 80), p=[0.8, 0.1, 0.1])
+    labels = labels.astype(np.uint8).repeat(2, 0).repeat(2, 1)
+    return Example(Image(pixels.clip(0, 255).astype(np.uint8)), labels)
+
+
+def main():
+    flights, random = (
+        list(geoma.examples(geoma.frames("flight", "selected"))),
+        np.random.default_rng(0),
+    )
+    others = [
+        outlined(name, shapes)
+        for name, shapes in read_outlines().items()
+        if split_of(name) == "train" and not name.startswith(("geoma", "dubai", "flights"))
+    ]
+    examples = flights + others + [unlit(example, random) for example in flights[::8]]
+    model = fit_model(examples, BUILT_IN, Reading(resolution=DEFAULT_RESOLUTION), effort=3)
+    save_model(model, BUILT_IN_FILE)
+    print(f"{BUILT_IN_FILE}: {len(examples)} images, {BUILT_IN_FILE.stat().st_size:,} bytes")
+
 
 if __name__ == "__main__":
-    examples = geoma.examples(geoma.frames("flight", "selected"))
-    model = fit_model(examples, BUILT_IN, Reading(resolution=DEFAULT_RESOLUTION), effort=4)
-    save_model(model, BUILT_IN_FILE)
-    print(f"{BUILT_IN_FILE}: {BUILT_IN_FILE.stat().st_size:,} bytes")
+    main()

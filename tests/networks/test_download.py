@@ -43,7 +43,7 @@ def hub(tmp_path, monkeypatch):
         monkeypatch.setenv("HF_ENDPOINT", f"http://{state.address}")
         monkeypatch.setenv("DOSSEL_CACHE", str(tmp_path / "cache"))
         monkeypatch.setattr(weights, "_SIZE", len(CONTENT))
-        monkeypatch.setattr(weights, "_SHA256", hashlib.sha256(CONTENT).hexdigest())
+        monkeypatch.setattr(weights, "SHA256", hashlib.sha256(CONTENT).hexdigest())
         monkeypatch.setattr(download, "_PAUSES", (0, 0))
         threading.Thread(target=server.serve_forever, args=(0.01,)).start()
         yield state

@@ -58,7 +58,7 @@ def same_map(one, other):
 class TestContract:
     def test_it_maps_an_unseen_image(self, name, kind):
         unseen = example(2)
-        mapped = model(name, kind).sweep.apply(unseen.image)
+        mapped = model(name, kind).base.apply(unseen.image)
         assert (mapped.classes == unseen.labels)[unseen.labels > 0].mean() > 0.95
         assert mapped.confidence.min() >= 255 // 3
         assert np.median(mapped.confidence) > 255 * 2 / 3
@@ -71,10 +71,10 @@ class TestContract:
         first, image = model(name, kind), example(2).image
         save_model(first, tmp_path / "model")
         for copy in load_model(tmp_path / "model"), pickle.loads(pickle.dumps(first)):
-            assert same_map(copy.sweep.apply(image), first.sweep.apply(image))
+            assert same_map(copy.base.apply(image), first.base.apply(image))
 
     def test_the_order_of_pixels_does_not_matter(self, name, kind):
-        classifier = model(name, kind).sweep.classifier
+        classifier = model(name, kind).base.classifier
         table = np.random.default_rng(0).permuted(np.tile(sample(kind).table, 4), axis=1)
         order = np.random.default_rng(1).permutation(table.shape[1])
         shuffled = classify(classifier, table[:, order], 3)[0]
@@ -83,13 +83,13 @@ class TestContract:
     def test_tiles_and_no_data_leave_no_trace(self, name, kind, monkeypatch):
         pixels = example(2, shape=(71, 99)).image.pixels
         image = Image(pixels, np.add(*np.indices((71, 99))) > 30)
-        whole = model(name, kind).sweep.apply(image)
+        whole = model(name, kind).base.apply(image)
         monkeypatch.setattr(paper_sets, "TILE", 64)
-        assert np.array_equal(model(name, kind).sweep.apply(image).classes, whole.classes)
+        assert np.array_equal(model(name, kind).base.apply(image).classes, whole.classes)
         assert np.array_equal(whole.classes > 0, image.valid)
 
     def test_it_maps_a_single_pixel(self, name, kind):
-        assert model(name, kind).sweep.apply(Image(np.zeros((1, 1, 3), "u1"))).classes[0, 0] > 0
+        assert model(name, kind).base.apply(Image(np.zeros((1, 1, 3), "u1"))).classes[0, 0] > 0
 
     def test_it_learns_from_two_identical_pixels(self, name, kind):
         flat = Example(Image(np.zeros((1, 2, 3), "u1")), np.array([[1, 3]], "u1"))
@@ -111,7 +111,7 @@ def test_applying_a_model_does_not_import_scikit_learn(tmp_path):
     code = (
         "import sys, numpy, dossel; from dossel.imagery.image import Image\n"
         "for path in sys.argv[1:]:\n"
-        "    dossel.load_model(path).sweep.apply(Image(numpy.zeros((4, 4, 3), 'u1')))\n"
+        "    dossel.load_model(path).base.apply(Image(numpy.zeros((4, 4, 3), 'u1')))\n"
         "sys.exit('sklearn' in sys.modules)"
     )
     assert subprocess.call([sys.executable, "-c", code, *tmp_path.iterdir()]) == 0
@@ -129,7 +129,7 @@ JSON = st.recursive(
 @settings(max_examples=120)
 @given(data=st.data())
 def test_a_damaged_model_is_refused_or_harmless(name, data):
-    stored, arrays = model(name, "paper").sweep.state()
+    stored, arrays = model(name, "paper").base.state()
     key = data.draw(st.sampled_from(sorted(arrays)))
     array = arrays[key].copy()
     with np.errstate(all="ignore"):

@@ -35,7 +35,7 @@ def test_these_methods_need_no_weights(run, folder, tmp_path, offline, options):
     assert done.exit_code == 0
     assert "1 vegetation, 2 water, 3 other" in done.output
     model = dossel.load_model(tmp_path / "m")
-    assert model.head is None
+    assert not model.looks
     assert model.reading.rescale == ("paper" not in options)
     assert accuracy(model) > 0.95
 
@@ -50,7 +50,7 @@ def test_the_default_stops_without_weights_before_reading_anything(run, tmp_path
 def test_the_default_fits_the_second_look_too(weights):
     pixels, labels = stripes(0)
     model = dossel.train(pixels, labels=labels)
-    assert model.head is not None
+    assert model.looks
     assert accuracy(model, look=True) > 0.9
 
 
@@ -142,7 +142,7 @@ def test_the_settings_reach_the_model(run, folder, tmp_path):
     options = ["--method", "paper", "--classifier", "knn", "--param", "K=3", "--keep", "5"]
     options += ["--blur", "median", "--blur-size", "3", "--pixels", "200"]
     run("train", folder, "-o", tmp_path / "m", *options, "--importances", tmp_path / "i.csv")
-    stored = dossel.load_model(tmp_path / "m").sweep
+    stored = dossel.load_model(tmp_path / "m").base
     assert (stored.params, stored.features.blur) == ({"k": 3}, Blur("median", 3))
     assert stored.classifier.samples.shape == (pytest.approx(200, rel=0.2), 5)
     rows = list(csv.DictReader((tmp_path / "i.csv").read_text().splitlines()))
@@ -171,7 +171,7 @@ def test_a_class_with_no_pixels_keeps_its_index(folder):
         labels = stripes(seed)[1]
         (folder / f"{seed}.labels.png").write_bytes(index_png(labels * (labels != 2), "abc"))
     model = dossel.train(folder, classes="a,b,c", method="paper", classifier="tree")
-    assert set(model.sweep.apply(read_image(stripes(9)[0])).classes.ravel()) == {1, 3}
+    assert set(model.base.apply(read_image(stripes(9)[0])).classes.ravel()) == {1, 3}
 
 
 def test_a_paper_model_runs_pure_through_segment_and_survey(run, folder, tmp_path, offline):
@@ -179,7 +179,7 @@ def test_a_paper_model_runs_pure_through_segment_and_survey(run, folder, tmp_pat
     given = [folder, "--model", tmp_path / "m", "-o"]
     assert run("segment", *given, tmp_path / "maps", "--palette", "paper").exit_code == 0
     with Image.open(tmp_path / "maps/0.png") as picture:
-        assert np.array_equal(picture, model.sweep.apply(read_image(folder / "0.png")).classes)
+        assert np.array_equal(picture, model.base.apply(read_image(folder / "0.png")).classes)
         assert np.array(picture.convert("L"))[16, [12, 36, 60]].tolist() == [128, 0, 255]
     assert run("survey", *given, tmp_path / "run").exit_code == 0
     rows = list(csv.DictReader((tmp_path / "run/frames.csv").read_text().splitlines()))

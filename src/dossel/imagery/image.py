@@ -1,7 +1,6 @@
 """An image in memory, and what a model asks of the loader."""
 
 from dataclasses import dataclass
-from typing import ClassVar
 
 from dossel.arrays import Bytes, Mask
 
@@ -37,5 +36,5 @@ class Reading:
     """Metres per pixel of the training images at their working scale, where known."""
     rescale: bool = True
     """False for the paper's method, which sees every image at its own size."""
-    by_size: ClassVar[bool] = False
+    by_size: bool = False
     """True for a model of format 1, which learnt from large images of unknown scale reduced."""

@@ -72,9 +72,6 @@ class ClassesFile(_KeptFile):
 class LabelFile(_KeptFile):
     """One picture's labels."""
 
-    def saved_at(self) -> int:
-        return path.stat().st_mtime_ns if (path := self.find()) else 0
-
     def revision(self) -> str:
         """Changes whenever the labels do, whoever changes them. Empty if there are none."""
         path = self.find()

@@ -1,1 +1,1 @@
-"""Train, save, load and apply models."""
+"""Save, load and apply models."""

@@ -45,7 +45,7 @@ def _byte(value: np.float32) -> np.uint8:
 
 
 @loose_kernel
-def _colours(pixels: Bytes, level: Bytes) -> None:
+def colours(pixels: Bytes, level: Bytes) -> None:
     """Fill the first four planes. All are ratios, or nearly, so that shadow changes them little."""
     height, width = pixels.shape[:2]
     columns = level.shape[2]
@@ -277,7 +277,7 @@ def build(pixels: Bytes, valid: Mask) -> tuple[Bytes, Bytes, Bytes, Bytes, Bytes
         rows, columns = (rows + 1) // 2, (columns + 1) // 2
         level = np.zeros((PLANES if depth < FINE_LEVELS else BRIGHT_LINE, rows, columns), np.uint8)
         if depth == 0:
-            _colours(pixels, level)
+            colours(pixels, level)
         else:
             for plane in range(ROUGH_ABOVE):
                 _halve(levels[-1][plane], level[plane])

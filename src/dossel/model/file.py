@@ -1,9 +1,10 @@
 """A model on disk: a safetensors file, which is a JSON header and plain arrays."""
 
+import itertools
 import json
 import math
+import re
 from collections.abc import Mapping
-from dataclasses import asdict
 from functools import cache
 from pathlib import Path
 from typing import Any
@@ -11,20 +12,21 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 from safetensors import SafetensorError, safe_open
-from safetensors.numpy import save
 
 from dossel.classes import check_classes
 from dossel.errors import InputError, LimitError
 from dossel.files import StrPath, write_file
 from dossel.imagery.formats import MAX_BANDS
 from dossel.imagery.image import Reading
-from dossel.model.boosting import Boosted
 from dossel.model.head import Head
-from dossel.model.model import Model
+from dossel.model.layer import AS_BEFORE, Layer
+from dossel.model.model import FORMAT, Judged, Model, Stack, model_bytes
 from dossel.model.pyramid import feature_names
-from dossel.model.sweep import Sample, Sweep
+from dossel.model.trees import Trees
+from dossel.networks import sweep, weights
 
-FORMAT = 1
+__all__ = ["FORMAT", "load_model", "model_bytes", "save_model"]
+
 MAX_BYTES = 2 << 30
 BUILT_IN_FILE = Path(__file__).with_name("built-in.dossel")
 
@@ -33,25 +35,6 @@ _Arrays = Mapping[str, NDArray[Any]]
 
 def save_model(model: Model, path: StrPath) -> None:
     write_file(Path(path), model_bytes(model))
-
-
-def model_bytes(model: Model) -> bytes:
-    """The model's file. Equal models give equal bytes."""
-    settings = {"format": FORMAT, "classes": model.classes, "reading": asdict(model.reading)}
-    parts: dict[str, _Arrays]
-    if isinstance(model.sweep, Sweep):
-        parts = {"trees": vars(model.sweep.trees), "memory": vars(model.sweep.memory)}
-    else:
-        settings["pixelwise"], stored = model.sweep.state()
-        parts = {"pixelwise": stored}
-    if model.head is not None:
-        parts["head"] = vars(model.head) | {"prototypes": model.head.prototypes.astype(np.float16)}
-    arrays = {
-        f"{part}/{name}": np.require(array, requirements="C")
-        for part, named in parts.items()
-        for name, array in named.items()
-    }
-    return save(arrays, {"dossel": json.dumps(settings, sort_keys=True)})
 
 
 def load_model(source: StrPath | Model | None = None) -> Model:
@@ -74,12 +57,13 @@ def _read(path: Path) -> Model:
     try:
         with safe_open(path, "numpy") as file:
             settings = json.loads((file.metadata() or {})["dossel"])
-            if settings["format"] != FORMAT:
+            if settings["format"] > FORMAT:
                 raise InputError(
                     f"it is in format {int(settings['format'])}, from a newer release, and this "
-                    f"one reads format {FORMAT}. Upgrade Dossel to open it"
+                    f"one reads formats up to {FORMAT}. Upgrade Dossel to open it"
                 )
-            return _restore(settings, file.get_tensors())
+            with np.errstate(invalid="raise", over="raise"):
+                return _restore(_migrated(settings), file.get_tensors())
     except InputError as error:
         raise InputError(f"Cannot use the model {path}: {str(error).rstrip('.')}.") from error
     except OSError as error:
@@ -96,34 +80,81 @@ def _read(path: Path) -> Model:
         raise InputError(f"{path} is not a Dossel model, or is damaged.") from error
 
 
-def _restore(settings: dict[str, Any], arrays: _Arrays) -> Model:
-    def part(prefix: str) -> _Arrays:
-        return {key.removeprefix(prefix): arrays[key] for key in arrays if key.startswith(prefix)}
+def _migrated(settings: dict[str, Any]) -> dict[str, Any]:
+    """Format 1's maps need no sweep network, and its findings come from today's."""
+    if settings["format"] != 1:
+        return settings
+    reading = settings["reading"] | {"by_size": settings["reading"]["resolution"] is None}
+    return settings | {"reading": reading, "networks": {"sweep": sweep.current()}}
 
+
+def _restore(settings: dict[str, Any], arrays: _Arrays) -> Model:
     if not isinstance(settings["classes"], list) or not settings["classes"]:
         raise InputError("it names no classes")
     classes, reading = check_classes(settings["classes"]), _reading(**settings["reading"])
+    network, count = settings["networks"]["sweep"], len(classes)
+    looked_with = settings["networks"].get("second_look", weights.SHA256)
+    if not (re.fullmatch("[0-9a-f]{64}", network) and sweep.has(network)) or (
+        looked_with != weights.SHA256
+    ):
+        raise InputError("it needs a network that this release lacks. Upgrade Dossel to open it")
+    base: Any = None
+    head = None
     if "pixelwise" in settings:
         from dossel.published.pixels.pixelwise import Pixelwise
 
-        stored = settings["pixelwise"], part("pixelwise/")
-        return Model(classes, reading, Pixelwise.restore(*stored, len(classes), reading.bands))
-    features = len(feature_names(reading.bands))
-    with np.errstate(invalid="raise", over="raise"):
-        trees = Boosted.restore(part("trees/"), features, len(classes))
-        head = Head.restore(part("head/"), len(classes)) if part("head/") else None
-    table, labels = arrays["memory/table"], arrays["memory/labels"]
+        stored = settings["pixelwise"], _part(arrays, "pixelwise")
+        base = Pixelwise.restore(*stored, count, reading.bands)
+    elif trees := _part(arrays, "trees"):
+        base = Trees.restore(trees, len(feature_names(reading.bands)), count)
+        if stored_head := _part(arrays, "head"):
+            head = Head.restore(stored_head, len(base.baseline))
+    fast, second = (_stack(_part(arrays, name), count, not base) for name in ("fast", "second"))
+    if not (base or fast):
+        raise InputError("it holds no classifier")
+    if head:
+        second = second or Stack()
+    judged = _judged(settings["judged"], arrays) if "judged" in settings else None
+    return Model(classes, reading, base, head, fast or Stack(), second, network, judged)
+
+
+def _part(arrays: _Arrays, name: object) -> _Arrays:
+    prefix = f"{name}/"
+    return {key.removeprefix(prefix): arrays[key] for key in arrays if key.startswith(prefix)}
+
+
+def _stack(arrays: _Arrays, classes: int, stands_alone: bool) -> Stack | None:
+    if not arrays:
+        return None
+    stored = itertools.takewhile(bool, (_part(arrays, at) for at in itertools.count()))
+    layers = tuple(Layer.restore(each, classes) for each in stored)
+    cells, labels, first = arrays["cells"].astype(np.float16), arrays["labels"], layers[0].answers
     if not (
-        table.dtype == labels.dtype == np.uint8
+        labels.dtype == np.uint8
         and labels.ndim == 1
-        and table.shape == (features, len(labels))
-        and (labels < len(classes)).all()
+        and all(cells.shape == (len(labels), len(layer.inner) - 1) for layer in layers)
+        and np.isfinite(cells).all()
+        and (labels <= classes).all()
+        and not (stands_alone and (first[0] == AS_BEFORE or first[-1] != len(first)))
     ):
-        raise InputError("its stored cells do not fit its features and classes")
-    return Model(classes, reading, Sweep(trees, Sample(table, labels)), head)
+        raise InputError("its stored cells do not fit its layers and classes")
+    return Stack(layers, cells, labels)
 
 
-def _reading(bands: int, value_range: Any, resolution: Any, rescale: bool) -> Reading:
+def _judged(kinds: list[str], arrays: _Arrays) -> Judged:
+    descriptors = arrays["judged/descriptors"].astype(np.float16)
+    confirmed = arrays["judged/confirmed"].astype(bool)
+    if not (
+        descriptors.ndim == 2
+        and confirmed.shape == (len(kinds),) == descriptors.shape[:1]
+        and np.isfinite(descriptors).all()
+        and all(isinstance(kind, str) for kind in kinds)
+    ):
+        raise InputError("its verdicts do not fit their findings")
+    return Judged(descriptors, confirmed, tuple(kinds))
+
+
+def _reading(bands: int, value_range: Any, resolution: Any, rescale: Any, by_size: Any) -> Reading:
     if type(bands) is not int or not 1 <= bands <= MAX_BANDS:
         raise InputError(f"a model reads 1 to {MAX_BANDS} bands, not {bands!r:.20}")
     if value_range is not None:
@@ -132,4 +163,4 @@ def _reading(bands: int, value_range: Any, resolution: Any, rescale: bool) -> Re
             raise InputError("its range of values is empty")
     if resolution is not None and not 1e-6 < resolution < 1e6:
         raise InputError("its ground resolution is impossible")
-    return Reading(bands, value_range, resolution, bool(rescale))
+    return Reading(bands, value_range, resolution, bool(rescale), bool(by_size))

@@ -1,22 +1,26 @@
-"""The second look's head: what the pretrained tokens say of the classes, and of the unfamiliar."""
+"""The second look of models in format 1: a logistic model on tokens, fused with the trees."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
+import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from dossel.arrays import Doubles, Floats
+from dossel.arrays import Bytes, Floats
 from dossel.errors import InputError
+from dossel.model.blocks import softmax
 from dossel.networks.vision import TAPPED, WIDTH
 
 _FEATURES = WIDTH * len(TAPPED)
 _PROTOTYPES = 256
-_PENALTY = 0.008
-_ANCHOR_WEIGHT = 0.5
-"""What a starting head's prototypes weigh, against all the new tokens."""
-_ABSENT = -30.0
+_SWEEP_LOGITS = np.log(np.arange(256, dtype=np.float32) / 255 + 0.02)
+"""The sweep's say, by its probability. The floor keeps a sure mistake from being a veto."""
+_HEAD_CAP = 6.0
+_DETAIL_WEIGHT, _BROAD_WEIGHT, _TRIM_WEIGHT = 0.4, 0.1, 1.2
+_BROAD_CELLS = 8
+_TOKEN_REACH = np.ones((11, 11), np.uint8)
 
 
 @dataclass(frozen=True, eq=False)
@@ -55,69 +59,25 @@ def _direction(tokens: Floats) -> Floats:
     return np.asarray(last / (np.linalg.norm(last, axis=-1, keepdims=True) + 1e-6))
 
 
-def fit_head(
-    tokens: Floats,
-    labels: NDArray[np.integer[Any]],
-    classes: int,
-    familiar: Floats,
-    start: Head | None = None,
-) -> Head:
-    """Fit to labelled tokens. With a `start`, learn only how they differ from what it knew."""
-    counts = np.bincount(labels, minlength=classes)
-    targets = np.eye(classes, dtype=np.float32)[labels]
-    # A rare class is usually the one that is being looked for.
-    shares = counts[labels] ** -0.5
-    shares /= shares.sum()
-    weights = np.zeros((_FEATURES, classes), np.float32)
-    bias = np.where(counts > 0, 0, _ABSENT).astype(np.float32)
-    if start is not None:
-        known = len(start.bias)
-        weights[:, :known], bias[:known] = start.weights, start.bias
-        remembered = start.prototypes @ weights + bias
-        remembered[:, known:] = _ABSENT
-        tokens = np.concatenate([tokens, start.prototypes])
-        targets = np.concatenate([targets, _softmax(remembered)])
-        shares = np.append(shares, np.full(len(remembered), _ANCHOR_WEIGHT / len(remembered)))
-        familiar = np.concatenate([start.prototypes, _prototypes(familiar, _PROTOTYPES // 4)])
-    mean, spread = tokens.mean(0), tokens.std(0) + np.float32(1e-2)
-    step, shift = _logistic((tokens - mean) / spread, tokens @ weights + bias, targets, shares)
-    step /= spread[:, None]
-    return Head(weights + step, bias + shift - mean @ step, _prototypes(familiar, _PROTOTYPES))
+def fuse(swept: Bytes, scores: Floats) -> Bytes:
+    """Join the sweep's (classes, rows, columns) probabilities to the head's coarser logits.
 
-
-def _logistic(
-    table: Floats, offsets: Floats, targets: Floats, shares: Doubles
-) -> tuple[Floats, Floats]:
-    """The weights and bias that best correct `offsets`. scikit-learn's model takes none."""
-    from scipy.optimize import minimize
-
-    def loss(flat: Doubles) -> tuple[float, Doubles]:
-        solution = flat.reshape(_FEATURES + 1, -1).astype(np.float32)
-        weights, bias = solution[:-1], solution[-1]
-        given = _softmax(table @ weights + bias + offsets)
-        error = ((given - targets) * shares[:, None]).astype(np.float32)
-        slope = np.vstack([table.T @ error + _PENALTY * weights, error.sum(0)])
-        surprise = -shares @ (targets * np.log(given + 1e-30)).sum(1)
-        return surprise + _PENALTY / 2 * np.square(weights).sum(), slope.ravel().astype(float)
-
-    origin = np.zeros((_FEATURES + 1) * targets.shape[1])
-    found = minimize(loss, origin, jac=True, method="L-BFGS-B", options={"maxiter": 150}).x
-    solution = found.reshape(_FEATURES + 1, -1).astype(np.float32)
-    return solution[:-1], solution[-1]
-
-
-def _softmax(logits: Floats) -> Floats:
-    # The floor keeps the odds clear of denormal numbers, which are slow.
-    odds = np.exp(np.maximum(logits - logits.max(1, keepdims=True), _ABSENT))
-    return np.asarray(odds / odds.sum(1, keepdims=True))
-
-
-def _prototypes(tokens: Floats, count: int) -> Floats:
-    from sklearn.cluster import MiniBatchKMeans
-
-    tokens = np.unique(tokens, axis=0)
-    if len(tokens) > 2 * count:
-        clusters = MiniBatchKMeans(count, max_iter=10, n_init=1, random_state=0)
-        tokens = clusters.fit(tokens).cluster_centers_
-    # They are stored at half precision; rounding now makes a saved model equal to this one.
-    return tokens.astype(np.float16).astype(np.float32)
+    The head knows what is there, and the sweep knows where it ends. On a new flight the sweep errs
+    over whole areas, so its broad opinion counts for little and its fine detail for much. The head
+    also spreads a thin thing over whole tokens, so there its class is trimmed to the cells that
+    the sweep likes best.
+    """
+    classes, rows, columns = swept.shape
+    scores = np.maximum(scores - scores.max(2, keepdims=True), -_HEAD_CAP)
+    odds = np.exp(scores)
+    odds /= odds.sum(2, keepdims=True)
+    fused = np.empty(swept.shape, np.float32)
+    for k in range(classes):
+        logits = cv2.LUT(swept[k], _SWEEP_LOGITS)
+        broad = cv2.GaussianBlur(logits, (0, 0), _BROAD_CELLS)
+        best_near = cv2.blur(cv2.dilate(logits, _TOKEN_REACH), (5, 5))
+        thin = np.clip(1 - cv2.GaussianBlur(odds[:, :, k], (0, 0), 2) / 0.7, 0, 1)
+        fused[k] = cv2.resize(scores[:, :, k], (columns, rows))
+        fused[k] += _TRIM_WEIGHT * cv2.resize(thin, (columns, rows)) * (logits - best_near)
+        fused[k] += _DETAIL_WEIGHT * (logits - broad) + _BROAD_WEIGHT * broad
+    return softmax(fused.reshape(classes, -1)).reshape(swept.shape)

@@ -1,86 +1,118 @@
-"""Apply a model to an image: the sweep alone, or fused with the second look."""
+"""Apply a model to an image."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import cached_property
 
-import cv2
 import numpy as np
 
-from dossel.arrays import Bytes, Floats
+from dossel.arrays import Bytes
 from dossel.errors import InputError
 from dossel.imagery.image import Image
+from dossel.kernels import kernel
+from dossel.model.features import Features
+from dossel.model.head import fuse
+from dossel.model.layer import AS_BEFORE, Layer
 from dossel.model.maps import ClassMap, class_map
 from dossel.model.model import Model
-from dossel.model.pyramid import Pyramid, pyramid
-from dossel.model.sweep import Sweep, softmax
+from dossel.model.pyramid import CELL, Pyramid
+from dossel.model.trees import Trees
+from dossel.networks import sweep
 from dossel.networks.vision import Look
-from dossel.networks.weights import second_look
 
-REACH = 160
-"""No pixel further away than this changes the sweep's answer."""
+REACH = max(sweep.REACH + 32, 160)
+"""No pixel further away than this changes a map without the second look. 160 is the pyramid's."""
 ALIGN = 32
 """A tile that starts on a multiple of this has the same cells as the whole image."""
-
-_SWEEP_LOGITS = np.log(np.arange(256, dtype=np.float32) / 255 + 0.02)
-"""The sweep's say, by its probability. The floor keeps a sure mistake from being a veto."""
-_HEAD_CAP = 6.0
-_DETAIL_WEIGHT, _BROAD_WEIGHT, _TRIM_WEIGHT = 0.4, 0.1, 1.2
-_BROAD_CELLS = 8
-_TOKEN_REACH = np.ones((11, 11), np.uint8)
 
 
 @dataclass(frozen=True, eq=False)
 class Seen:
-    """A map, and the features that it was made from."""
+    """What a model makes of an image. No network runs until something needs it."""
 
-    map: ClassMap
-    levels: Pyramid
-    look: Look | None = None
-    stages: tuple[Bytes, ...] = ()
-    """The (classes, rows, columns) probabilities of the cells, as swept and then as fused."""
+    features: Features
+    looked: bool
+    probabilities: Bytes
+    """(classes, rows, columns) on cells of 2 x 2 pixels, with 255 for certain."""
+    uncorrected: Bytes | None = None
+    """The same before any correction, if there is one."""
+    pixelwise: ClassMap | None = None
+
+    @cached_property
+    def map(self) -> ClassMap:
+        return self.pixelwise or class_map(self.probabilities, self.features.image)
+
+    @property
+    def swept(self) -> sweep.Swept:
+        return self.features.swept
+
+    @property
+    def look(self) -> Look | None:
+        return self.features.look if self.looked else None
+
+    @property
+    def levels(self) -> Pyramid:
+        return self.features.levels
+
+    @property
+    def stages(self) -> tuple[Bytes, ...]:
+        return (self.probabilities,)
+
+    @cached_property
+    def overruled(self) -> Bytes | None:
+        """For each cell, how much probability the user's corrections moved to another class."""
+        if self.uncorrected is None:
+            return None
+        kept = np.minimum(self.uncorrected, self.probabilities[: len(self.uncorrected)])
+        return np.asarray((self.uncorrected - kept).sum(0, np.uint16).clip(0, 255), np.uint8)
+
+    def corrected(self, layer: Layer, *, look: bool = False) -> Seen:
+        """With one more layer."""
+        answers = layer.probabilities(self.features, look=look)
+        classes = max(len(self.probabilities), layer.answers[-1])
+        shares = np.zeros((classes, *self.features.grid), np.uint8)
+        given = layer.answers != AS_BEFORE
+        shares[layer.answers[given] - 1] = answers[given]
+        if not given.all():
+            _add_share(self.probabilities, answers[0], shares)
+        first = self.probabilities if self.uncorrected is None else self.uncorrected
+        return replace(self, probabilities=shares, uncorrected=first, pixelwise=None)
 
 
 def map_image(model: Model, image: Image, *, look: bool) -> ClassMap:
     """Map an image at its working scale. `look` asks for the second look, if the model has one."""
-    if isinstance(model.sweep, Sweep):
-        return see(model, image, look=look).map
-    return model.sweep.apply(image)
+    return see(model, image, look=look).map
 
 
-def see(model: Model, image: Image, *, look: bool) -> Seen:
-    if image.pixels.shape[2] != model.reading.bands:
-        raise InputError(
-            f"The model needs {model.reading.bands} bands; the image has {image.pixels.shape[2]}."
+def see(model: Model, image: Image | Features, *, look: bool = False) -> Seen:
+    features = Features(image, model.network) if isinstance(image, Image) else image
+    if (bands := features.image.pixels.shape[2]) != model.reading.bands:
+        raise InputError(f"The model needs {model.reading.bands} bands; the image has {bands}.")
+    second, classes = look and model.looks, len(model.classes)
+    layers, mapped = list(model.stack(look=look).layers), None
+    if isinstance(model.base, Trees):
+        shares = model.base.probabilities(features.levels)
+        if look and model.head:
+            shares = fuse(shares, model.head.scores(features.look.tokens))
+    elif model.base:
+        mapped = model.base.apply(features.image)
+        is_class = mapped.classes[::CELL, ::CELL] == np.arange(1, classes + 1)[:, None, None]
+        shares = is_class * mapped.confidence[::CELL, ::CELL]
+    else:
+        shares = layers.pop(0).probabilities(features, look=second)
+    seen = Seen(features, look, shares, None, mapped)
+    for layer in layers:
+        seen = seen.corrected(layer, look=second)
+    if missing := classes - len(seen.probabilities):  # named, but never painted
+        seen = replace(
+            seen, probabilities=np.pad(seen.probabilities, ((0, missing), (0, 0), (0, 0)))
         )
-    levels = pyramid(image.pixels, image.valid)
-    if not isinstance(model.sweep, Sweep):
-        return Seen(model.sweep.apply(image), levels)
-    swept = model.sweep.probabilities(levels)
-    if not look or model.head is None:
-        return Seen(class_map(swept, image), levels, None, (swept,))
-    looked = second_look(image)
-    fused = fuse(swept, model.head.scores(looked.tokens))
-    return Seen(class_map(fused, image), levels, looked, (swept, fused))
+    return seen
 
 
-def fuse(swept: Bytes, scores: Floats) -> Bytes:
-    """Join the sweep's (classes, rows, columns) probabilities to the head's coarser logits.
-
-    The head knows what is there, and the sweep knows where it ends. On a new flight the sweep errs
-    over whole areas, so its broad opinion counts for little and its fine detail for much. The head
-    also spreads a thin thing over whole tokens, so there its class is trimmed to the cells that
-    the sweep likes best.
-    """
-    classes, rows, columns = swept.shape
-    scores = np.maximum(scores - scores.max(2, keepdims=True), -_HEAD_CAP)
-    odds = np.exp(scores)
-    odds /= odds.sum(2, keepdims=True)
-    fused = np.empty(swept.shape, np.float32)
-    for k in range(classes):
-        logits = cv2.LUT(swept[k], _SWEEP_LOGITS)
-        broad = cv2.GaussianBlur(logits, (0, 0), _BROAD_CELLS)
-        best_near = cv2.blur(cv2.dilate(logits, _TOKEN_REACH), (5, 5))
-        thin = np.clip(1 - cv2.GaussianBlur(odds[:, :, k], (0, 0), 2) / 0.7, 0, 1)
-        fused[k] = cv2.resize(scores[:, :, k], (columns, rows))
-        fused[k] += _TRIM_WEIGHT * cv2.resize(thin, (columns, rows)) * (logits - best_near)
-        fused[k] += _DETAIL_WEIGHT * (logits - broad) + _BROAD_WEIGHT * broad
-    return softmax(fused.reshape(classes, -1)).reshape(swept.shape)
+@kernel
+def _add_share(earlier: Bytes, share: Bytes, out: Bytes) -> None:
+    left = share.ravel()
+    for k in range(len(earlier)):
+        old, new = earlier[k].ravel(), out[k].ravel()
+        for i in range(len(left)):
+            new[i] = min(new[i] + (np.uint16(old[i] * left[i] + 255) >> 8), 255)

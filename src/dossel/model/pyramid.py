@@ -1,4 +1,4 @@
-"""The sweep's features: colour, texture, ridges and lines on five levels, one byte each.
+"""Features for trees: colour, texture, ridges and lines on five levels, one byte each.
 
 Level 0 has a cell for every 2 x 2 pixels, and each level halves the one before. The levels are
 read in place: nothing is upsampled into a stack of the image's size.
@@ -30,7 +30,7 @@ from dossel.model._pyramid_kernels import (
 CELL = 2
 """Pixels along the side of a level 0 cell."""
 BLOCK = 4
-"""Cells along the side of a block, the unit that the sweep settles at once where it can."""
+"""Cells along the side of a block, the unit that is classified at once where it can be."""
 
 _READ = [
     (level, plane)
@@ -112,11 +112,17 @@ class Pyramid:
 def pyramid(pixels: Bytes, valid: Mask | None = None) -> Pyramid:
     """Build the levels of a (height, width, bands) image. Pixels not `valid` have no effect."""
     known = np.ones((0, 0), bool) if valid is None else np.require(valid, bool, ["C", "W"])
+    groups = tuple(kernels.build(three, known) for three in band_groups(pixels))
+    return Pyramid(groups, (pixels.shape[0], pixels.shape[1]))
+
+
+def band_groups(pixels: Bytes) -> list[Bytes]:
+    """An image's bands, three at a time."""
     bands = pixels.shape[2]
     groups = []
     for first in range(0, bands, 3):
         # Red and green fill a short group, so that infrared is set against them.
         chosen = [*range(first, min(first + 3, bands)), 0, min(1, bands - 1)][:3]
-        three = np.require(pixels if bands == 3 else pixels[:, :, chosen], np.uint8, ["C", "W"])
-        groups.append(kernels.build(three, known))
-    return Pyramid(tuple(groups), (pixels.shape[0], pixels.shape[1]))
+        three = pixels if bands == 3 else pixels[:, :, chosen]
+        groups.append(np.require(three, np.uint8, ["C", "W"]))
+    return groups

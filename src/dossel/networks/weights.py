@@ -19,7 +19,7 @@ from dossel.networks.vision import PATCH, Look, Network
 REPOSITORY = "facebook/dinov2-small"
 REVISION = "ed25f3a31f01632728cabb09d1542f84ab7b0056"
 _FILE = "model.safetensors"
-_SHA256 = "ae1e99fcefd534ed978cdeb8326f08030c96e28b7a81ffcbc98a857c84d14be1"
+SHA256 = "ae1e99fcefd534ed978cdeb8326f08030c96e28b7a81ffcbc98a857c84d14be1"
 _SIZE = 88_249_960
 _GRAPH_VERSION = 2
 _GPU_PROVIDERS = ("CUDAExecutionProvider", "DmlExecutionProvider")
@@ -49,7 +49,7 @@ def install_weights(source: Path) -> None:
     """Take the weights from a file, which must be the published one, bit for bit."""
     if not source.is_file():
         raise InputError(f"There is no file at {source}. `dossel prepare --to FILE` writes one.")
-    if digest(source) != _SHA256:
+    if digest(source) != SHA256:
         raise InputError(
             f"{source} is not the second look's weights, or is damaged. "
             "Write it again with `dossel prepare --to FILE` on a machine that is online."
@@ -66,7 +66,7 @@ def _download() -> None:
         if os.environ.get("HF_HUB_OFFLINE", "").upper() in ("1", "ON", "YES", "TRUE"):
             raise WeightsError("HF_HUB_OFFLINE is set")
         logging.getLogger("dossel").info("Downloading the second look's weights (88 MB), once.")
-        download(f"{hub}/{REPOSITORY}/resolve/{REVISION}/{_FILE}", weights_path(), _SIZE, _SHA256)
+        download(f"{hub}/{REPOSITORY}/resolve/{REVISION}/{_FILE}", weights_path(), _SIZE, SHA256)
     except WeightsError as error:
         raise WeightsError(
             "The second look's weights are not on this machine, and could not be downloaded "

@@ -7,18 +7,28 @@ from numpy.random import Generator
 from dossel.arrays import Bytes, Doubles, Floats
 from dossel.imagery.image import Image
 from dossel.labels.example import Example
+from dossel.labels.painted_shapes import labels_in
 from dossel.synthetic.canopy import noise
 
-_VIEW = 640
-"""The longest side of a view, in pixels: a large image gives several views, each of one part."""
+_VIEW = 288
+"""The longest side of a view, in pixels. Many small views teach more than a few large ones."""
+_GREY_SHARE = 0.04
 
 
-def reframed(example: Example, random: Generator, strength: float) -> Example:
+def varied(example: Example, random: Generator, strength: float) -> Example:
+    view = _relit(_reframed(example, random, strength), random, strength * random.random() ** 0.5)
+    if strength == 1 and view.image.pixels.shape[2] == 3 and random.random() < _GREY_SHARE:
+        view = _greyed(view, random)
+    return _compressed(view, random)
+
+
+def _reframed(example: Example, random: Generator, strength: float) -> Example:
     """A part of the example around some labelled pixel, rescaled, turned and perhaps mirrored."""
     # Now and then much closer, as a drone flies lower than an aircraft.
     scale = np.exp(strength * random.uniform(-0.5, 1.2 if random.random() < 0.25 else 0.5))
-    labelled = np.flatnonzero(example.labels)
-    centre = np.unravel_index(random.choice(labelled) if len(labelled) else 0, example.labels.shape)
+    # Each class is as likely to be at the middle, however rare it is.
+    labelled = np.flatnonzero(example.labels == random.choice(labels_in(example.labels) or [0]))
+    centre = np.unravel_index(random.choice(labelled), example.labels.shape)
     window = []
     for middle, side in zip(centre, example.labels.shape, strict=True):
         length = min(round(_VIEW / scale), side)
@@ -39,7 +49,7 @@ def reframed(example: Example, random: Generator, strength: float) -> Example:
     return Example(Image(np.dstack(bands), valid), moved(example.labels, cv2.INTER_NEAREST_EXACT))
 
 
-def relit(example: Example, random: Generator, strength: float) -> Example:
+def _relit(example: Example, random: Generator, strength: float) -> Example:
     """The example under another sky and camera. What thick cloud hides loses its label."""
 
     def factor(spread: float, count: int = 1) -> Floats:
@@ -68,19 +78,19 @@ def relit(example: Example, random: Generator, strength: float) -> Example:
     sharpness = strength * random.uniform(-1, 0.7)
     light += sharpness * (light - cv2.GaussianBlur(light, (5, 5), 1.0))
     levels = np.arange(256, dtype=np.float32)[:, None] / 255
-    curves = as_bytes(255 * levels ** factor(0.3) * factor(0.3) * factor(0.1, bands))
-    pixels = np.asarray(cv2.LUT(as_bytes(255 * light), curves[None]), np.uint8)
+    curves = _as_bytes(255 * levels ** factor(0.3) * factor(0.3) * factor(0.1, bands))
+    pixels = np.asarray(cv2.LUT(_as_bytes(255 * light), curves[None]), np.uint8)
     return Example(Image(pixels, example.image.valid), labels)
 
 
-def greyed(example: Example, random: Generator) -> Example:
+def _greyed(example: Example, random: Generator) -> Example:
     """The example as a monochrome camera sees it."""
     pixels = example.image.pixels
     grey = pixels @ random.dirichlet((6, 12, 2))
-    return Example(Image(as_bytes(np.dstack([grey] * 3)), example.image.valid), example.labels)
+    return Example(Image(_as_bytes(np.dstack([grey] * 3)), example.image.valid), example.labels)
 
 
-def compressed(example: Example, random: Generator) -> Example:
+def _compressed(example: Example, random: Generator) -> Example:
     """The example, more often than not, as a JPEG gives it back."""
     if example.image.pixels.shape[2] != 3 or random.random() < 0.3:
         return example
@@ -90,5 +100,5 @@ def compressed(example: Example, random: Generator) -> Example:
     return Example(Image(pixels, example.image.valid), example.labels)
 
 
-def as_bytes(values: Floats | Doubles) -> Bytes:
+def _as_bytes(values: Floats | Doubles) -> Bytes:
     return np.asarray(np.clip(values + 0.5, 0, 255), np.uint8)

@@ -1,4 +1,6 @@
-"""Choose the cells and tokens of an example that are worth learning from."""
+"""Choose the cells of an example that are worth learning from."""
+
+from dataclasses import dataclass
 
 import cv2
 import numpy as np
@@ -6,115 +8,87 @@ from numpy.random import Generator
 from numpy.typing import NDArray
 
 from dossel.arrays import Bytes, Floats
-from dossel.labels.example import Example
-from dossel.model.pyramid import CELL, Pyramid
-from dossel.model.sweep import Sample, Sweep
-from dossel.networks.vision import Look
+from dossel.labels.painted_shapes import labels_in
+from dossel.model.features import Features
+from dossel.model.pyramid import CELL
 
-_Places = NDArray[np.intp]
-_GAP = 5
-"""In cells: the widest unlabelled gap that is taken for a border."""
-
-
-def cell_labels(example: Example) -> Bytes:
-    """Each cell's class, or 0 where its pixels are unlabelled or disagree."""
-    labels = example.labels
-    if example.image.valid is not None:
-        labels = labels * example.image.valid
-    labels = np.pad(labels, [(0, -side % CELL) for side in labels.shape], "edge")
-    parts = [labels[y::CELL, x::CELL] for y in range(CELL) for x in range(CELL)]
-    highest = np.maximum.reduce(parts)
-    # Subtracting one wraps "unlabelled" round to the top, out of the minimum's way.
-    lowest = np.minimum.reduce([part - np.uint8(1) for part in parts]) + np.uint8(1)
-    return np.asarray(highest * (highest == lowest), np.uint8)
+_SURE = 200
+_CLEARANCE = np.ones((17, 17), np.uint8)
+"""In cells: the ground round a stroke may well be more of the same thing."""
 
 
-def typical_cells(levels: Pyramid, labels: Bytes, quota: int, random: Generator) -> Sample:
-    """About `quota` cells: every class gets some, and so do borders, where small things are."""
-    counts = np.bincount(labels.ravel())
-    counts[0] = 0
-    shares = np.sqrt(counts) / max(np.sqrt(counts).sum(), 1)
-    border = cv2.morphologyEx(labels, cv2.MORPH_GRADIENT, np.ones((5, 5), np.uint8)) > 0
-    odds = _smallness(labels)
-    chosen = [np.empty(0, np.intp)]
-    for label in np.flatnonzero(counts):
-        wanted = int(quota * shares[label]) + 4
-        chosen.append(_some(odds * (labels == label), wanted * 3 // 4, random))
-        chosen.append(_some(odds * ((labels == label) & border), wanted // 4, random))
-    return _sample(levels, labels, np.concatenate(chosen))
+@dataclass(frozen=True, eq=False)
+class Sample:
+    """Cells of one image."""
+
+    table: Floats
+    """(n, features)"""
+    sources: tuple[int, ...]
+    """How many of the features come from each source."""
+    labels: Bytes
+    """The painted class, or 0 for an anchor: an unpainted cell that the model is sure of."""
+    earlier: Bytes
+    """(n, classes): what the model being corrected makes of them."""
 
 
-def mistaken_cells(
-    sweep: Sweep, levels: Pyramid, labels: Bytes, quota: int, random: Generator
+def sample_cells(
+    features: Features,
+    labels: Bytes,
+    earlier: Bytes | None,
+    quota: int,
+    random: Generator,
+    *,
+    look: bool,
 ) -> Sample:
-    """Up to `quota` cells to whose class `sweep` gives too little probability."""
-    probabilities = sweep.probabilities(levels)
-    labels = _bridged(labels, probabilities)
-    given = np.take_along_axis(probabilities, np.maximum(labels, 1)[None] - 1, 0)[0]
-    return _sample(levels, labels, _some(_smallness(labels) * (given < 190), quota, random))
+    """About `quota` labelled cells and, given the `earlier` probabilities, as many anchors.
 
-
-def _bridged(labels: Bytes, probabilities: Bytes) -> Bytes:
-    """Labels for the narrow gaps that people leave between two classes, where a third is mapped.
-
-    Nothing else teaches that a river's bank is water or forest, and never a road.
+    Every class gets some, and so do borders, where small things are.
     """
-    reach = np.ones((2 * _GAP + 1, 2 * _GAP + 1), np.uint8)
-    near = np.stack(
-        [cv2.dilate((labels == k + 1).view(np.uint8), reach) for k in range(len(probabilities))]
-    )
-    rows, columns = np.nonzero((labels == 0) & (near.sum(0) == 2))
-    odds, near = probabilities[:, rows, columns] + 1.0, near[:, rows, columns]
-    stray = (odds * (1 - near)).sum(0) > 64
-    bridged = labels.copy()
-    bridged[rows[stray], columns[stray]] = (odds * near).argmax(0)[stray] + 1
-    return bridged
+    valid = features.image.valid
+    cells = _cell_labels(labels if valid is None else labels * valid)
+    chosen = _spread(cells, quota, random)
+    if earlier is not None and len(chosen):
+        is_free = (earlier.max(0) >= _SURE) & (cv2.dilate(cells, _CLEARANCE) == 0)
+        if valid is not None:
+            is_free &= valid[::CELL, ::CELL]
+        places = np.flatnonzero(is_free)
+        chosen = np.append(chosen, random.choice(places, min(quota, len(places)), replace=False))
+    rows, columns = np.divmod(chosen.astype(np.int32), np.int32(cells.shape[1]))
+    parts = features.table(rows, columns, look=look)
+    before = np.empty((len(rows), 0), np.uint8) if earlier is None else earlier[:, rows, columns].T
+    sources = tuple(part.shape[1] for part in parts)
+    return Sample(np.hstack(parts), sources, cells[rows, columns], before)
 
 
-def typical_tokens(
-    look: Look, labels: Bytes, quota: int, random: Generator
-) -> tuple[Floats, _Places]:
-    """About `quota` tokens, with classes drawn in proportion to the labels that each covers."""
-    size = look.tokens.shape[1::-1]
-    odds = _smallness(labels)
-    present = np.flatnonzero(np.bincount(labels.ravel())[1:])
-    # The root lets a track that crosses a patch count for more than its few pixels.
-    claims = [
-        np.sqrt(cv2.resize(odds * (labels == k + 1), size, interpolation=cv2.INTER_AREA))
-        for k in present
-    ]
-    room = np.sqrt([np.count_nonzero(claim) for claim in claims])
-    chosen = [
-        _some(claim, int(min(quota * share / room.sum(), 0.6 * share**2)) + 1, random)
-        for claim, share in zip(claims, room, strict=True)
-    ]
-    tokens = look.tokens.reshape(size[0] * size[1], -1)[
-        np.concatenate([np.empty(0, np.intp), *chosen])
-    ]
-    return tokens, np.repeat(present, [len(places) for places in chosen])
+def _cell_labels(labels: Bytes) -> Bytes:
+    """Each cell's class. Where two meet in a cell it is the rarer's, so that thin strokes stay."""
+    counts = cv2.calcHist([labels], [0], None, [256], [0, 256]).ravel()
+    counts[0] = np.inf
+    by_rarity = np.argsort(-counts, kind="stable").astype(np.uint8)
+    ranks = cv2.LUT(labels, np.argsort(by_rarity).astype(np.uint8))
+    rarest = cv2.dilate(ranks, np.ones((CELL, CELL)), anchor=(0, 0))[::CELL, ::CELL]
+    return np.asarray(cv2.LUT(rarest, by_rarity), np.uint8)
 
 
-def _smallness(labels: Bytes) -> Floats:
-    """More for each place of a small patch than of a large one, so that a hut counts beside a
-    field; 0 where there is no label."""
-    odds = np.zeros(labels.shape, np.float32)
-    for label in np.flatnonzero(np.bincount(labels.ravel())[1:]) + 1:
-        _, patches, sizes, _ = cv2.connectedComponentsWithStats((labels == label).view(np.uint8))
-        each = np.clip(sizes[:, cv2.CC_STAT_AREA], 12, 3000) ** -0.7
-        each[0] = 0
-        odds += each.astype(np.float32)[patches]
-    return odds
+def _spread(cells: Bytes, quota: int, random: Generator) -> NDArray[np.intp]:
+    """Places of each class. Those of a small patch are likelier, so a hut counts beside a field."""
+    border = cv2.morphologyEx(cells, cv2.MORPH_GRADIENT, np.ones((5, 5), np.uint8)).ravel() > 0
+    places, odds = [], []
+    for label in labels_in(cells):
+        mask = cells == label
+        patches = cv2.connectedComponents(mask.view(np.uint8))[1][mask]
+        places.append(np.flatnonzero(mask))
+        smallness = np.clip(np.bincount(patches), 12, 3000) ** -0.7
+        odds.append(smallness[patches] * (1 + border[places[-1]]))
+    shares = np.sqrt([len(each) for each in places])
+    chosen = [np.empty(0, np.intp)]
+    for among, each, share in zip(places, odds, shares, strict=True):
+        count = int(quota * share / shares.sum()) + 4
+        chosen.append(among[draw(each, min(count, 4 * len(among)), random)])
+    return np.concatenate(chosen)
 
 
-def _some(odds: Floats, count: int, random: Generator) -> _Places:
-    """Up to `count` different places, each drawn by its odds."""
-    places = np.flatnonzero(odds)
-    if len(places) <= count:
-        return places
-    waits = random.standard_exponential(len(places), np.float32) / odds.ravel()[places]
-    return places[np.argpartition(waits, count)[:count]]
-
-
-def _sample(levels: Pyramid, labels: Bytes, places: _Places) -> Sample:
-    rows, columns = np.divmod(places.astype(np.int32), np.int32(labels.shape[1]))
-    return Sample(levels.cells(rows, columns), labels.ravel()[places] - np.uint8(1))
+def draw(odds: NDArray[np.floating], count: int, random: Generator) -> NDArray[np.intp]:
+    """`count` indexes in order, each as often as its odds say, to within one."""
+    total = np.cumsum(odds, dtype=float)
+    return np.asarray(total.searchsorted((np.arange(count) + random.random()) * total[-1] / count))

@@ -63,6 +63,8 @@ class Painting:
         self.classes = check_classes([*classes, *added])
         """The starting model's, then the user's."""
         self.fixed = len(classes)
+        self.numbering = 0
+        """Rises whenever a removal gives classes other numbers."""
         self.histories: dict[int, History] = defaultdict(History)
         self._scanning, self._scanned = threading.Lock(), False
         self._painted: dict[Sheet, int] = {}
@@ -92,13 +94,6 @@ class Painting:
                 self._scanned = True
         with self._lock:
             return dict(sorted(self._painted.items(), key=lambda item: item[0].file.beside))
-
-    def latest(self, count: int) -> list[tuple[Sheet, str]]:
-        """The `count` sheets painted last, each with its revision, in the order of `painted`."""
-        sheets = list(self.painted())
-        with self._lock:
-            kept = set(sorted(sheets, key=lambda sheet: sheet.file.saved_at())[-count:])
-            return [(sheet, sheet.file.revision()) for sheet in sheets if sheet in kept]
 
     def is_painted(self, index: int) -> bool:
         with self._lock:
@@ -180,6 +175,7 @@ class Painting:
                 self._note(painted[sheet], sheet, indexes)
             self._set_classes(self.classes[: label - 1] + self.classes[label:])
             self._decoded.cache_clear()
+            self.numbering += 1
 
     def classes_in_use(self, sheets: Iterable[Sheet]) -> tuple[str, ...]:
         """The starting model's classes, and those added that have a pixel on these sheets."""

@@ -1,4 +1,4 @@
-"""The live map: the starting model's, corrected by the strokes as they stand."""
+"""The live map: that of the model which would be saved now, without its second look."""
 
 import threading
 from collections.abc import Callable
@@ -9,76 +9,92 @@ import numpy as np
 
 from dossel.errors import InputError
 from dossel.labels.painted_shapes import shrunk
+from dossel.model.layer import Layer
+from dossel.model.mapping import Seen, see
 from dossel.model.maps import ClassMap
 from dossel.model.model import Model
-from dossel.teaching.adaptation import pick_diverse
-from dossel.teaching.correction import Correction, Hints, Study, doubt, fit_correction, take_hints
+from dossel.teaching.learner import learn
+from dossel.teaching.sampling import Sample
+from dossel.teaching.training import correcting_quota, correcting_sample, stack_to_correct
 from dossel.workbench.album import Album, Sheet
 from dossel.workbench.painting import Painting
 
-MAX_LIVE_SHEETS = 100
-"""The live map learns from the latest so many. A saved model learns from all."""
 _SUGGESTIONS = 8
 _CANDIDATES = 48
 
 
 class Preview:
-    def __init__(self, model: Model, album: Album, painting: Painting) -> None:
+    def __init__(self, start: Model, album: Album, painting: Painting) -> None:
+        self.start = start
         self._album, self._painting, self._lock = album, painting, threading.Lock()
-        self.study: Callable[[Sheet], Study] = lru_cache(maxsize=16)(
-            lambda sheet: Study.of(model, album.read(sheet))
+        self._seen: Callable[[Sheet], Seen] = lru_cache(maxsize=12)(
+            lambda sheet: see(start, album.read(sheet))
         )
-        self.start = model
-        self._hints: dict[tuple[Sheet, str], Hints] = {}
-        self._correction: Correction | None = None
+        self._samples: dict[object, Sample] = {}
+        self._layer: Layer | None = None
         self._random = np.random.default_rng(0)
 
     def map(self, sheet: Sheet) -> ClassMap:
-        correction, study = self.correction(), self.study(sheet)
-        return correction.apply(study) if correction else study.map
-
-    def correction(self) -> Correction | None:
-        """Hints are kept by sheet and revision, so an erased stroke has no say."""
-        with self._lock:
-            hints = {}
-            for key in self._painting.latest(MAX_LIVE_SHEETS):
-                with suppress(InputError, OSError):  # one lost frame must not blank every map
-                    hints[key] = self._hints.get(key) or self._take_hints(key[0])
-            if hints.keys() != self._hints.keys():
-                self._correction, self._hints = fit_correction(list(hints.values())), hints
-            return self._correction
+        return _corrected(self._seen(sheet), self._correction()).map
 
     def suggestions(self) -> list[tuple[int, int]]:
         """The frames, each with a sheet, that the corrected model doubts most and that differ.
 
         A large album is sampled afresh each time, so that the answer comes in a second or two.
         """
-        correction, painted = self.correction(), set(self._painting.painted())
-        places, doubts, descriptors = [], [], []
+        from sklearn.cluster import kmeans_plusplus
+
+        layer, painted = self._correction(), set(self._painting.painted())
+        places: list[tuple[int, int]] = []
+        doubts, looks = [], []
         for place in self._candidates():
-            if len(places) == _CANDIDATES:
-                break
             with suppress(InputError):
-                if (sheet := self._album.sheet(*place)) not in painted:
+                if (
+                    len(places) < _CANDIDATES
+                    and (sheet := self._album.sheet(*place)) not in painted
+                ):
                     image = self._album.read(sheet)
                     if image.valid is None or image.valid.mean() >= 0.5:
-                        study = Study.of(self.start, image)
-                        doubts.append(doubt(study, correction))
+                        seen = _corrected(see(self.start, image), layer)
                         places.append(place)
-                        descriptors.append(study.levels.descriptor())
+                        doubts.append(-seen.map.confidence[seen.map.classes > 0].mean())
+                        looks.append(seen.swept.features.mean((0, 1)))
         doubted = np.argsort(doubts)[::-1][: 2 * _SUGGESTIONS]
-        varied = pick_diverse(np.array(descriptors)[doubted], _SUGGESTIONS - 1)
-        return [places[doubted[at]] for at in sorted({0, *varied})] if places else []
+        if len(doubted) > _SUGGESTIONS:
+            varied = kmeans_plusplus(np.array(looks)[doubted[1:]], _SUGGESTIONS - 1, random_state=0)
+            doubted = doubted[[0, *np.unique(varied[1]) + 1]]
+        return [places[at] for at in doubted]
+
+    def _correction(self) -> Layer | None:
+        """Samples are kept by sheet and revision, so an erased stroke has no say."""
+        with self._lock:
+            sheets, samples = self._painting.painted(), {}
+            quota = correcting_quota(len(sheets))
+            for sheet in sheets:
+                with suppress(InputError, OSError):  # one lost frame must not blank every map
+                    key: object = sheet, sheet.file.revision(), quota, self._painting.numbering
+                    samples[key] = self._samples.get(key) or self._sample(sheet, quota)
+            if samples.keys() != self._samples.keys():
+                self._layer, under = None, stack_to_correct(self.start, look=False)
+                if any(sample.labels.any() for sample in samples.values()):
+                    stack = learn(list(samples.values()), len(self._painting.classes), under)
+                    self._layer = None if stack is under else stack.layers[-1]
+                self._samples = samples
+            return self._layer
+
+    def _sample(self, sheet: Sheet, quota: int) -> Sample:
+        seen = self._seen(sheet)
+        labels = shrunk(self._painting.labels(sheet).indexes, seen.features.image.shape)
+        return correcting_sample(seen, labels, quota)
 
     def _candidates(self) -> list[tuple[int, int]]:
-        frames = self._random.permutation(len(self._album.frames))[:_CANDIDATES].tolist()
+        """More than are mapped, since much of a mosaic may hold no data."""
         places = []
-        for index in frames:
+        for index in self._random.permutation(len(self._album.frames))[:_CANDIDATES].tolist():
             with suppress(InputError):
-                numbers = self._random.permutation(len(self._album.sheets(index)))
-                places += [(index, int(number)) for number in numbers[: 4 * _CANDIDATES]]
-        return [places[at] for at in self._random.permutation(len(places))]
+                places += [(index, number) for number in range(len(self._album.sheets(index)))]
+        return [places[at] for at in self._random.permutation(len(places))[: 4 * _CANDIDATES]]
 
-    def _take_hints(self, sheet: Sheet) -> Hints:
-        study = self.study(sheet)
-        return take_hints(study, shrunk(self._painting.labels(sheet).indexes, study.image.shape))
+
+def _corrected(seen: Seen, layer: Layer | None) -> Seen:
+    return seen.corrected(layer) if layer else seen

@@ -29,7 +29,7 @@ from dossel.imagery.grid import Window, reduced_shape
 from dossel.labels.finding import LabelReader, some_of
 from dossel.labels.masks import read_index_png
 from dossel.labels.matching import MASK_SUFFIXES, Named
-from dossel.labels.rasters import RasterLabels, open_raster_labels
+from dossel.labels.rasters import RasterLabels, open_raster_labels, without_background
 from dossel.labels.source import Canvas, Labels, Target, class_indexes
 from dossel.progress import Progress, silent
 from dossel.scoring.evaluation import Evaluation
@@ -56,6 +56,8 @@ def evaluate(
     indexes or colours of masks that do not name their own. An array holds (height, width) indexes.
     """
     given = None if classes is None else parse_classes(classes)
+    if given and not given.colours:
+        given = Classes(without_background(given.names))
     listed: list[Any] = [maps] if isinstance(maps, str | os.PathLike) else _as_list(maps)
     if not isinstance(labels, str | os.PathLike):
         result = _score_arrays(listed, _as_list(labels), given)

@@ -70,7 +70,7 @@ def segment(
     check_resolution(resolution)
     loaded = load_model(model)
     class_colours(loaded.classes, palette)  # a wrong name must stop the job, not fail each frame
-    mapper = Mapper(loaded, not fast and loaded.head is not None, palette, resolution, confidence)
+    mapper = Mapper(loaded, not fast and loaded.looks, palette, resolution, confidence)
     if output is None:
         if polygons or areas:
             raise InputError("Polygons and areas are files: give an output folder.")

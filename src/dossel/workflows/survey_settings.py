@@ -46,13 +46,13 @@ class Options:
     def recipe(self, model: Model, stored: Settings | None) -> Recipe:
         remembered = stored.recipe.look if stored else None
         look = remembered if self.look is None else _parse_look(self.look)
-        if self.look is not None and model.head is None:
+        if self.look is not None and not model.looks:
             _notices.warning("This model has no second look, so --look does nothing.")
         return Recipe(
             model=model.fingerprint,
             classes=model.classes,
             reading=model.reading,
-            look=None if self.fast or model.head is None else "default" if look is None else look,
+            look=None if self.fast or not model.looks else "default" if look is None else look,
             watch=watched_classes(
                 model, [self.watch] if isinstance(self.watch, str) else self.watch
             ),

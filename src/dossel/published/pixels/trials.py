@@ -9,11 +9,10 @@ import numpy as np
 
 from dossel.arrays import Bytes
 from dossel.imagery.image import Image, Reading
-from dossel.model.mapping import map_image
+from dossel.model.features import Features
+from dossel.model.mapping import see
 from dossel.model.maps import ClassMap
 from dossel.model.model import Model
-from dossel.model.pyramid import pyramid
-from dossel.networks.weights import second_look
 from dossel.published.pixels.baselines import components, otsu_levels, watershed_basins
 from dossel.published.pixels.cases import Case
 from dossel.published.pixels.feature_sets import FeatureSet
@@ -92,13 +91,12 @@ class Entrants:
 
 
 def _own_map(model: Model, reduced: Image, look: bool, image: Image) -> _Mapped:
-    """Dossel's own methods compute features as they map, so those are timed again, apart."""
-    mapped, total = _timed(lambda: map_image(model, reduced, look=look))
-    features = _timed(pyramid, reduced.pixels, reduced.valid)[1]
-    features += _timed(second_look, reduced)[1] if look else 0
+    features = Features(reduced, model.network)
+    featuring = _timed(lambda: features.broad(look=look))[1]
+    mapped, classifying = _timed(lambda: see(model, features, look=look).map)
     classes = enlarged(mapped.classes, image.shape)
     classes = classes if image.valid is None else classes * image.valid
-    return classes, min(features, total), max(total - features, 0)
+    return classes, featuring, classifying
 
 
 def _timed[T](function: Callable[..., T], *arguments: object) -> tuple[T, float]:

@@ -1,10 +1,9 @@
-"""Gradient-boosted trees on byte features: the sweep's classifier.
+"""Gradient-boosted trees on byte features: the classifier of models in format 1.
 
 A tree is kept as its list of splits, and applied one split at a time to a whole batch of cells.
 That has no branch to mispredict, and compares 32 or 64 cells in one instruction.
 """
 
-import os
 from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
@@ -15,19 +14,16 @@ from numpy.typing import NDArray
 from dossel.arrays import Bytes, Floats, Ints
 from dossel.errors import InputError
 from dossel.kernels import kernel
-
-# scikit-learn's threads spin while they wait, which on a busy machine can slow a fit tenfold.
-os.environ.setdefault("GOMP_SPINCOUNT", "3000")
+from dossel.model.blocks import classify
+from dossel.model.pyramid import Pyramid
 
 _BATCH = 1024
 _FIRST_SHARE, _SURE_LEAD, _GAIN = 0.25, 2.7, 1.25
 """After this share of the trees, a lead this long is safe, and grows about this many times."""
-_ABSENT = -30.0
-"""The score of a class that training never saw."""
 
 
 @dataclass(frozen=True, eq=False)
-class Boosted:
+class Trees:
     splits: Ints
     """(trees, leaves - 1, 3): split s moves the cells of a leaf whose feature is above a
     threshold to the new leaf s + 1. The three numbers are that leaf, feature and threshold."""
@@ -38,14 +34,12 @@ class Boosted:
     baseline: Floats
     """(classes,)"""
 
-    def scores(self, table: Bytes) -> Floats:
-        """The (classes, n) logits of a (features, n) table."""
-        return _scores(
-            np.ascontiguousarray(table), self.splits, self.values, self.targets, self.baseline
-        )
+    def probabilities(self, levels: Pyramid) -> Bytes:
+        """(classes, rows, columns) on the grid of cells, with 255 for certain."""
+        return classify(lambda *at: self._logits(levels.cells(*at)), levels.probes(), levels.grid)
 
-    def quick_scores(self, table: Bytes) -> Floats:
-        """As `scores`, but a cell that the first trees are sure of is spared the rest."""
+    def _logits(self, table: Bytes) -> Floats:
+        """Of a (features, n) table. A cell that the first trees are sure of is spared the rest."""
         first = int(len(self.targets) * _FIRST_SHARE) // len(self.baseline) * len(self.baseline)
         early, late = (
             (self.splits[part], self.values[part], self.targets[part])
@@ -58,7 +52,7 @@ class Boosted:
         return scores
 
     @classmethod
-    def restore(cls, arrays: Mapping[str, NDArray[Any]], features: int, classes: int) -> Boosted:
+    def restore(cls, arrays: Mapping[str, NDArray[Any]], features: int, classes: int) -> Trees:
         """Check stored arrays, so that no file can make the kernel read out of bounds."""
         splits, targets = (np.array(arrays[name], np.int32) for name in ("splits", "targets"))
         values, baseline = (np.array(arrays[name], np.float32) for name in ("values", "baseline"))
@@ -67,66 +61,15 @@ class Boosted:
             and 1 <= values.shape[1] <= 256
             and splits.shape == (len(values), values.shape[1] - 1, 3)
             and targets.shape == (len(values),)
-            and baseline.shape == (classes,)
+            and baseline.ndim == 1
+            and 1 <= len(baseline) <= classes
             and ((splits >= 0) & (splits < (values.shape[1], features, 256))).all()
-            and ((targets >= 0) & (targets < classes)).all()
+            and ((targets >= 0) & (targets < len(baseline))).all()
             and (np.abs(values) < 1e6).all()
             and (np.abs(baseline) < 1e6).all()
         ):
             raise InputError("its trees do not fit its features and classes")
         return cls(splits, values, targets, baseline)
-
-
-def fit_boosted(
-    table: Bytes,
-    labels: NDArray[np.integer[Any]],
-    classes: int,
-    *,
-    rounds: int = 50,
-    leaves: int = 32,
-    rate: float = 0.2,
-) -> Boosted:
-    """Fit to a (features, n) table whose `labels` count from 0. Equal calls give equal trees."""
-    from sklearn.ensemble import HistGradientBoostingClassifier
-
-    present = np.unique(labels)
-    baseline = np.full(classes, _ABSENT, np.float32)
-    baseline[present] = 0
-    trees: list[tuple[int, NDArray[Any]]] = []
-    if len(present) > 1:
-        fitted = HistGradientBoostingClassifier(
-            learning_rate=rate,
-            max_iter=rounds,
-            max_leaf_nodes=leaves,
-            min_samples_leaf=int(np.clip(len(labels) // 200, 1, 40)),
-            l2_regularization=float(np.clip(len(labels) / 5000, 0.5, 20)),
-            max_features=0.3,
-            early_stopping=False,
-            random_state=0,
-        ).fit(table.T, labels)
-        # Two classes get one tree a round, which scores the second against the first.
-        scored = present[-fitted.n_trees_per_iteration_ :]
-        baseline[scored] = fitted._baseline_prediction.ravel()
-        for predictors in fitted._predictors:
-            trees += zip(scored, (predictor.nodes for predictor in predictors), strict=True)
-    splits = np.tile(np.array([0, 0, 255], np.int32), (len(trees), leaves - 1, 1))
-    values = np.zeros((len(trees), leaves), np.float32)
-    for index, (_, nodes) in enumerate(trees):
-        _list_splits(nodes, splits[index], values[index])
-    return Boosted(splits, values, np.array([target for target, _ in trees], np.int32), baseline)
-
-
-def _list_splits(nodes: NDArray[Any], splits: Ints, values: Floats) -> None:
-    waiting, made = [(0, 0)], 0
-    while waiting:
-        index, leaf = waiting.pop()
-        node = nodes[index]
-        if node["is_leaf"]:
-            values[leaf] = node["value"]
-        else:
-            splits[made] = leaf, node["feature_idx"], min(np.floor(node["num_threshold"]), 255)
-            made += 1
-            waiting += [(node["left"], leaf), (node["right"], made)]
 
 
 @kernel
