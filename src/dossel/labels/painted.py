@@ -15,9 +15,10 @@ import numpy as np
 from dossel.arrays import Bytes
 from dossel.errors import InputError, OutputError
 from dossel.files import digest, write_file
+from dossel.imagery.contents import CLASSES_KEY
 from dossel.imagery.image import Image
 from dossel.imagery.scale import resize
-from dossel.labels.masks import CLASSES_KEY, IndexMask, index_png, read_index_png, stored_names
+from dossel.labels.masks import IndexMask, index_png, read_index_png, stored_names
 
 FORMAT = 1
 SUFFIX = ".labels.png"

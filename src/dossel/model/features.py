@@ -59,6 +59,11 @@ class Features:
         return pyramid(self.image.pixels, self.image.valid)
 
     @property
+    def colours(self) -> Bytes:
+        """(colours, rows, columns)"""
+        return self._colours[0]
+
+    @property
     def probes(self) -> tuple[Ints, Ints]:
         """In each block, the cell least like its surroundings, where a thin thing would be."""
         return self._colours[2]

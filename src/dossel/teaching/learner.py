@@ -29,15 +29,13 @@ class Settings:
 
 
 NEW = Settings(steps=2000, rate=0.006, noise=0.4, decay=0.1)
-CORRECTION = Settings(steps=240, rate=0.02, noise=0.5, decay=0.1)
+CORRECTION = Settings(steps=240, rate=0.02, noise=0.3, decay=0.1)
 _BATCH, _ROUNDS = 256, 4
 _EMPHASIS = [0.5, 1.0, 1.0, 1.5, 1.0]
 """Of the tokens, the network's features, its fine features, its logits and the colours."""
 _BALANCE = 0.5
 _HARD = 4.0
-_STROKES, _ANCHORS, _MEMORY = 0.3, 0.3, 0.4
-_SLACK = 0.03
-"""An anchor that is given less than about this probability is taken to be the model's mistake."""
+_STROKES, _ANCHORS, _MEMORY = 0.2, 0.3, 0.5
 _REMEMBERED, _REMEMBERED_TOKENS = 3000, 400
 
 
@@ -48,7 +46,6 @@ class _Problem:
     """(n, answers): how well each answer would suit each cell, from 0 to 1."""
     odds: Floats
     """How often each cell is shown."""
-    slack: Floats
 
 
 def learn(
@@ -71,7 +68,7 @@ def learn(
     if start is None:
         answers = np.arange(1, classes + 1, dtype=np.uint8)
         fit = np.asarray(labels[:, None] == answers, np.float32)
-        problem = _Problem(table, fit, odds, np.zeros(len(odds), np.float32))
+        problem = _Problem(table, fit, odds)
         layer = _fit(problem, answers, samples[0].sources, NEW, effort, random, progress)
         return Stack((layer,), cells, remembered)
     earlier = np.concatenate([sample.earlier for sample in samples])
@@ -82,7 +79,7 @@ def learn(
     answers = np.append(AS_BEFORE, np.unique(wrong)).astype(np.uint8)
     fit = np.where(labels[:, None] > 0, labels[:, None] == answers, earlier[:, answers])
     fit[:, AS_BEFORE] = np.where(labels > 0, was_right, 1)
-    problem = _with_anchors(_Problem(table, fit, odds, labels == 0), start, answers)
+    problem = _with_anchors(_Problem(table, fit, odds), start, answers)
     layer = _fit(problem, answers, samples[0].sources, CORRECTION, effort, random, progress)
     older = np.sort(random.permutation(len(start.labels))[: room - len(kept)])
     cells = np.vstack([start.cells[older].reshape(-1, cells.shape[1]), cells])
@@ -92,12 +89,12 @@ def learn(
 def _with_anchors(own: _Problem, start: Stack, answers: Bytes) -> _Problem:
     fit = np.asarray(start.labels[:, None] == answers, np.float32)
     fit[:, AS_BEFORE] = 1
-    odds = _STROKES * own.odds / own.odds.sum() + _ANCHORS * own.slack / own.slack.sum().clip(1)
+    is_anchor = own.odds == 0
+    odds = _STROKES * own.odds / own.odds.sum() + _ANCHORS * is_anchor / is_anchor.sum().clip(1)
     return _Problem(
         np.concatenate([own.table, start.cells.reshape(-1, own.table.shape[1])]),
         np.concatenate([own.fit, fit]),
         np.append(odds, np.full(len(fit), _MEMORY / max(len(fit), 1))),
-        _SLACK * np.append(own.slack, np.ones(len(fit))).astype(np.float32),
     )
 
 
@@ -133,7 +130,7 @@ def _fit(
         table *= scale
         table += noise[offset : offset + table.size].reshape(table.shape)
         active = np.maximum(table @ inner[:-1] + inner[-1], 0)
-        error = _error(active @ outer[:-1] + outer[-1], problem.fit[part], problem.slack[part])
+        error = _error(active @ outer[:-1] + outer[-1], problem.fit[part])
         back = (error @ outer[:-1].T) * (active > 0)
         outer_slope[:-1], outer_slope[-1] = active.T @ error, error.sum(0)
         inner_slope[:-1], inner_slope[-1] = table.T @ back, back.sum(0)
@@ -150,14 +147,14 @@ def _fit(
 _EPOCH = 60
 
 
-def _error(logits: Floats, fit: Floats, slack: Floats) -> Floats:
-    """The slope of -log(slack + the sum of each answer's probability times its fit)."""
+def _error(logits: Floats, fit: Floats) -> Floats:
+    """The slope of -log(the sum of each answer's probability times its fit)."""
     # The floor keeps the odds clear of denormal numbers, which are slow.
     given = np.exp(np.maximum(logits.T - logits.max(1), -20, order="C"))
     given /= given.sum(0)
     suited = given * fit.T
     total = suited.sum(0)
-    return np.asarray((given * total - suited) / (total + slack + 1e-20)).T
+    return np.asarray((given * total - suited) / (total + 1e-20)).T
 
 
 def _scale(spread: Floats, sources: Sequence[int]) -> Floats:

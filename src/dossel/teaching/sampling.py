@@ -7,7 +7,7 @@ import numpy as np
 from numpy.random import Generator
 from numpy.typing import NDArray
 
-from dossel.arrays import Bytes, Floats
+from dossel.arrays import Bytes, Floats, Mask
 from dossel.labels.painted_shapes import labels_in
 from dossel.model.features import Features
 from dossel.model.pyramid import CELL
@@ -15,6 +15,9 @@ from dossel.model.pyramid import CELL
 _SURE = 200
 _CLEARANCE = np.ones((17, 17), np.uint8)
 """In cells: the ground round a stroke may well be more of the same thing."""
+_LEEWAY, _SPREAD = np.array([18, 22, 24, 24]), 8
+"""Levels of each colour by which even ground may differ from a stroke, beyond its own spread."""
+_MOST_GROWN = 4
 
 
 @dataclass(frozen=True, eq=False)
@@ -48,9 +51,12 @@ def sample_cells(
     cells = _cell_labels(labels if valid is None else labels * valid)
     chosen = _spread(cells, quota, random)
     if earlier is not None and len(chosen):
-        is_free = (earlier.max(0) >= _SURE) & (cv2.dilate(cells, _CLEARANCE) == 0)
-        if valid is not None:
-            is_free &= valid[::CELL, ::CELL]
+        known = np.ones(cells.shape, bool) if valid is None else valid[::CELL, ::CELL]
+        more, alike = _more_of_the_same(features.colours, cells, earlier)
+        more *= known
+        chosen = np.append(chosen, _spread(more, len(chosen), random))
+        cells = cells | more
+        is_free = known & ~alike & (earlier.max(0) >= _SURE) & (cv2.dilate(cells, _CLEARANCE) == 0)
         places = np.flatnonzero(is_free)
         chosen = np.append(chosen, random.choice(places, min(quota, len(places)), replace=False))
     rows, columns = np.divmod(chosen.astype(np.int32), np.int32(cells.shape[1]))
@@ -58,6 +64,29 @@ def sample_cells(
     before = np.empty((len(rows), 0), np.uint8) if earlier is None else earlier[:, rows, columns].T
     sources = tuple(part.shape[1] for part in parts)
     return Sample(np.hstack(parts), sources, cells[rows, columns], before)
+
+
+def _more_of_the_same(colours: Bytes, cells: Bytes, earlier: Bytes) -> tuple[Bytes, Mask]:
+    """Labels for the even ground round each stroke that contradicts the model, and all the ground
+    of those colours. One stroke on a lake then teaches its shores too."""
+    more, alike = np.zeros_like(cells), np.zeros(cells.shape, bool)
+    smooth = cv2.blur(cv2.merge(list(colours[:4])), (3, 3))
+    for label in labels_in(cells):
+        _, strokes, sizes, _ = cv2.connectedComponentsWithStats((cells == label).view(np.uint8))
+        is_wrong = earlier[label - 1] < 128 if label <= len(earlier) else cells > 0
+        wrong = np.bincount(strokes[is_wrong & (cells == label)], minlength=len(sizes))
+        wrong[2 * wrong < sizes[:, cv2.CC_STAT_AREA]] = 0  # a sound stroke that strays a little
+        for number in np.argsort(-wrong)[: min(np.count_nonzero(wrong), _MOST_GROWN)]:
+            stroke = strokes == number
+            low, high = np.percentile(smooth[stroke], [10, 90], axis=0)
+            middle, reach = (low + high) / 2, np.minimum((high - low) / 2, _SPREAD) + _LEEWAY
+            near = cv2.inRange(smooth, middle - reach, middle + reach)
+            parts = cv2.connectedComponents(cv2.erode(near, np.ones((3, 3))), connectivity=4)[1]
+            grown = np.isin(parts, parts[stroke & (parts > 0)], kind="table")
+            if np.isin(cells[grown], (0, label)).all():  # else the user tells them apart
+                more[grown & (cells == 0)] = label
+                alike |= near > 0
+    return more, alike
 
 
 def _cell_labels(labels: Bytes) -> Bytes:

@@ -28,7 +28,7 @@ from dossel.imagery.frames import name_files, split_name
 from dossel.imagery.grid import Window, reduced_shape
 from dossel.labels.finding import LabelReader, some_of
 from dossel.labels.masks import read_index_png
-from dossel.labels.matching import MASK_SUFFIXES, Named
+from dossel.labels.matching import MASK_SUFFIXES, Named, looked_for
 from dossel.labels.rasters import RasterLabels, open_raster_labels, without_background
 from dossel.labels.source import Canvas, Labels, Target, class_indexes
 from dossel.progress import Progress, silent
@@ -78,7 +78,8 @@ def _score_files(
     unnamed = given or Classes(named[0] if named else BUILT_IN)
     found = LabelReader(unnamed, field).find(files, where, lambda file: maps[file].target)
     if not found.labels:
-        raise InputError(f"No labels in {where} match a map by relative path or by name.")
+        cause = f"No labels in {where} match a map by relative path or by name."
+        raise InputError(cause + looked_for(files, found.unused))
     classes = _all_classes(
         [name for names in named for name in names], found.labels.values(), given
     )
