@@ -114,7 +114,9 @@ def _restore(settings: dict[str, Any], arrays: _Arrays) -> Model:
         raise InputError("it holds no classifier")
     if head:
         second = second or Stack()
-    judged = _judged(settings["judged"], arrays) if "judged" in settings else None
+    judged = (
+        _judged(_part(arrays, "judged"), **settings["judged"]) if "judged" in settings else None
+    )
     return Model(classes, reading, base, head, fast or Stack(), second, network, judged)
 
 
@@ -141,17 +143,19 @@ def _stack(arrays: _Arrays, classes: int, stands_alone: bool) -> Stack | None:
     return Stack(layers, cells, labels)
 
 
-def _judged(kinds: list[str], arrays: _Arrays) -> Judged:
-    descriptors = arrays["judged/descriptors"].astype(np.float16)
-    confirmed = arrays["judged/confirmed"].astype(bool)
+def _judged(arrays: _Arrays, kinds: list[str], guesses: list[str]) -> Judged:
+    descriptors, scores = arrays["descriptors"].astype(np.float16), arrays["scores"].astype("f4")
+    confirmed = arrays["confirmed"].astype(bool)
     if not (
         descriptors.ndim == 2
-        and confirmed.shape == (len(kinds),) == descriptors.shape[:1]
+        and confirmed.shape == scores.shape == (len(descriptors),)
+        and len(kinds) == len(guesses) == len(descriptors)
         and np.isfinite(descriptors).all()
-        and all(isinstance(kind, str) for kind in kinds)
+        and ((scores >= 0) & (scores <= 1)).all()
+        and all(isinstance(kind, str) for kind in kinds + guesses)
     ):
         raise InputError("its verdicts do not fit their findings")
-    return Judged(descriptors, confirmed, tuple(kinds))
+    return Judged(descriptors, confirmed, tuple(kinds), tuple(guesses), scores)
 
 
 def _reading(bands: int, value_range: Any, resolution: Any, rescale: Any, by_size: Any) -> Reading:

@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 from safetensors.numpy import save
 
-from dossel.arrays import Bytes, Mask
+from dossel.arrays import Bytes, Floats, Mask
 from dossel.files import digest
 from dossel.imagery.image import Reading
 from dossel.model.head import Head
@@ -43,6 +43,10 @@ class Judged:
     descriptors: NDArray[np.float16]
     confirmed: Mask
     kinds: tuple[str, ...]
+    """As the reviewer named them."""
+    guesses: tuple[str, ...]
+    scores: Floats
+    """The kinds and scores that they were found with."""
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -95,8 +99,8 @@ def model_bytes(model: Model) -> bytes:
             parts[name] = {"cells": stack.cells, "labels": stack.labels}
             parts |= {f"{name}/{at}": vars(layer) for at, layer in enumerate(stack.layers)}
     if model.judged:
-        parts["judged"] = {key: getattr(model.judged, key) for key in ("descriptors", "confirmed")}
-        settings["judged"] = model.judged.kinds
+        parts["judged"] = judged = vars(model.judged).copy()
+        settings["judged"] = {key: judged.pop(key) for key in ("kinds", "guesses")}
     arrays = {
         f"{part}/{name}": np.require(array, requirements="C")
         for part, named in parts.items()
