@@ -13,7 +13,7 @@ import dossel
 from benchmarks.measure import DATA, heading, row
 from benchmarks.plants import plant
 from dossel.imagery.loader import read_image, tagged_resolution
-from dossel.runs.ranking import REVIEW_THRESHOLD
+from dossel.detection.results import REVIEW_THRESHOLD
 
 _WOODS = 0.28
 """Of the photo's width."""

@@ -14,7 +14,7 @@ from dossel.imagery.loader import read_image
 from dossel.labels.painted import SUFFIX, LabelFile
 from dossel.model.file import save_model
 from dossel.model.model import Model
-from dossel.runs.records import Verdict
+from dossel.sightings.records import Verdict
 from dossel.synthetic import draw_flight
 
 STORED = Path(__file__).parents[1] / "tests" / "stored" / dossel.__version__

@@ -4,12 +4,14 @@ import csv
 
 import cv2
 import numpy as np
+import shapely
 
-from dossel.detection.evidence import Evidence, Finding
+from dossel.detection.results import Detection, Finding
 from dossel.model.maps import ClassMap
-from dossel.runs.store import Run
+from dossel.store.run import Run
 
-RED, WHITE = (255, 0, 0), (255, 255, 255)
+RED, WHITE, YELLOW = (255, 0, 0), (255, 255, 255), (255, 255, 0)
+MAGENTA, CLOUD = (255, 0, 255), (150, 255, 255)
 
 
 def canopy(seed, shape=(192, 256)):
@@ -19,8 +21,8 @@ def canopy(seed, shape=(192, 256)):
     return (light[..., None] * (0.55, 1, 0.45)).astype(np.uint8)
 
 
-def roof(pixels, x, y, half=6):
-    pixels[y - half : y + half, x - half : x + half] = RED
+def roof(pixels, x, y, half=6, colour=RED):
+    pixels[y - half : y + half, x - half : x + half] = colour
     return pixels
 
 
@@ -53,61 +55,74 @@ def groups(run_folder):
         return sorted([f.name for f in s.frames] for s in run.sightings() if s.to_review)
 
 
-def examine_by_colour(model, image, *, look, watch):
-    """Takes the place of `examine`, to test a survey's bookkeeping apart from any model.
+def detect_by_colour(image, model, *, look=False, watch=()):
+    """Takes the place of `detect`, to test a survey's bookkeeping apart from any model.
 
-    Red is a roof and white a track. The second look is a little surer than the sweep.
+    Red is a building, white a road, yellow a clearing, pale blue a cloud and black darkness.
+    Magenta is a weak building. The second look is a little surer than the sweep.
     """
-    red, green, _ = (image.pixels > 205).transpose(2, 0, 1)
+    red, green, blue = (image.pixels[..., :3] > 205).transpose(2, 0, 1)
     scale = image.full_shape[1] / image.shape[1]
+    tone = image.pixels[::8, ::8, :3].mean(axis=(0, 1))
     findings = []
-    for kind, mask in (("roof", red & ~green), ("track", red & green)):
-        count, labels, boxes, _ = cv2.connectedComponentsWithStats(mask.view(np.uint8))
-        for label in (label for label in range(1, count) if boxes[label, 4] > 20):
-            left, top, width, height, area = (boxes[label] * scale).tolist()
-            own = (labels == label).view(np.uint8)
-            outline = cv2.findContours(own, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)[0][0]
-            down, across = np.argwhere(own)[boxes[label, 4] // 2 + (kind == "roof") * 6] * scale
-            length = float(np.hypot(width, height) if kind == "track" else max(width, height))
+    for kind, score, mask in (
+        ("building", 0.9, red & ~green & ~blue),
+        ("road", 0.8, red & green & blue),
+        ("clearing", 0.7, red & green & ~blue),
+        ("building", 0.4, red & ~green & blue),
+    ):
+        for outline in patches(mask, scale):
+            line = centre_line(outline) if kind == "road" else None
+            middle = line.interpolate(0.5, normalized=True) if line else outline.centroid
+            middle = middle if outline.contains(middle) else outline.point_on_surface()
+            x, y = int(middle.x / scale), int(middle.y / scale)
+            looks = np.array([*image.pixels[y, x, :3], tone[1]], np.float16)
             findings.append(
-                Finding(
-                    outline=tuple(map(tuple, ((outline[:, 0] + 0.5) * scale).tolist())),
-                    box=(left, top, left + width, top + height),
-                    centre=(across + 0.5, down + 0.5),
-                    area=area * scale,
-                    length=length,
-                    width=area * scale / length,
-                    shape="line" if kind == "track" else "block",
-                    kind=kind,
-                    class_name="other",
-                    confidence=1.0,
-                    score=(0.9 if kind == "roof" else 0.8) + 0.05 * look,
-                )
+                Finding(kind, score + 0.05 * look, outline, (middle.x, middle.y), looks, line)
             )
-    findings.sort(key=lambda finding: -finding.score)
     classes = np.where(red, np.uint8(3), np.uint8(1))
     if image.valid is not None:
         classes *= image.valid
-    tone = image.pixels[::8, ::8].mean(axis=(0, 1))
-    evidence = Evidence(
-        shares=(1 - float(red.mean()), 0.0, float(red.mean())),
+    hidden = shapely.union_all([*patches(~red & green & blue, scale), shapely.Polygon()])
+    cause = None if hidden.is_empty else "cloud or glare"
+    if image.pixels.max() < 10:
+        hidden, cause = shapely.box(0, 0, *image.full_shape[::-1]), "darkness"
+    return Detection(
         findings=tuple(findings),
+        map=ClassMap(classes, np.full_like(classes, 255)),
+        shares=(1 - float(red.mean()), 0.0, float(red.mean())),
         score=findings[0].score if findings else float(tone[1] % 1) / 20,
         doubt=0.0,
-        obscured="darkness" if image.pixels.max() < 10 else None,
+        hidden=hidden,
+        visible=1 - hidden.area / np.prod(image.full_shape),
+        hidden_by=cause,
         descriptor=np.array([*tone, 100 * red.mean()], np.float16),
-        embedding=np.array([*tone, 100 * red.mean()], np.float16) if look else None,
+        novelty=float(tone[0] > tone[1]),
+        looked=look,
     )
-    return evidence, ClassMap(classes, np.full_like(classes, 255))
+
+
+def patches(mask, scale):
+    """Each patch of over 20 pixels, traced along their edges."""
+    rows, edges = np.nonzero(np.diff(mask, axis=1, prepend=False, append=False))
+    runs = shapely.box(*np.multiply([edges[::2], rows[::2], edges[1::2], rows[::2] + 1], scale))
+    parts = shapely.get_parts(shapely.union_all(runs))
+    return [part.simplify(0) for part in parts if part.area > 20 * scale**2]
+
+
+def centre_line(outline):
+    corners = shapely.get_coordinates(outline.oriented_envelope)[:4]
+    middles = (corners + np.roll(corners, 1, axis=0)) / 2
+    return max(shapely.linestrings([middles[::2], middles[1::2]]), key=shapely.length)
 
 
 def by_colour(monkeypatch):
-    """Survey with `examine_by_colour`. Returns a list that gains `look` for each examination."""
+    """Survey with `detect_by_colour`. Returns a list that gains `look` for each examination."""
     calls = []
 
-    def examine(model, image, *, look, watch):
+    def detect(image, model, *, look, watch):
         calls.append(look)
-        return examine_by_colour(model, image, look=look, watch=watch)
+        return detect_by_colour(image, model, look=look)
 
-    monkeypatch.setattr("dossel.runs.examiner.examine", examine)
+    monkeypatch.setattr("dossel.surveying.examine.detect", detect)
     return calls

@@ -6,25 +6,25 @@ from pathlib import Path
 
 import cv2
 import numpy as np
+import shapely
 
 from dossel.classes import BUILT_IN
-from dossel.detection.evidence import Evidence, Finding
+from dossel.detection.results import Finding
 from dossel.geo.camera import Camera
 from dossel.geo.ground import Ground
+from dossel.imagery.frames import Frame
 from dossel.imagery.image import Reading
-from dossel.runs.records import FrameRecord, Picture, Recipe, Settings, Sighting, View
-from dossel.runs.store import Run
+from dossel.sightings.records import Counts, FrameRecord, Observation, Picture, Sighting
+from dossel.store.settings import Recipe, Settings
 from dossel.synthetic import draw_frame
 
 WINDOW = (0, 0, 640, 480)
 NADIR = Camera(-3.25, -60.5, height=200, yaw=0, yaw_source="gimbal", pitch=-90, focal=400)
 
 
-def finding(x=320, y=240, length=24, width=16, kind="roof", class_name="other", score=0.9):
-    left, top, right, bottom = box = (x - length / 2, y - width / 2, x + length / 2, y + width / 2)
-    outline = ((left, top), (right, top), (right, bottom), (left, bottom))
-    area = length * width
-    return Finding(outline, box, (x, y), area, length, width, "block", kind, class_name, 0.8, score)
+def finding(x=320, y=240, length=24, width=16, kind="building", score=0.9):
+    outline = shapely.box(x - length / 2, y - width / 2, x + length / 2, y + width / 2)
+    return Finding(kind, score, outline, (x, y), np.zeros(4, np.float16))
 
 
 @cache
@@ -42,31 +42,42 @@ class StagedRun:
     _frames: list = field(default_factory=list)
     _sightings: list = field(default_factory=list)
 
-    counts = Run.counts
-
     @property
     def settings(self):
         recipe = Recipe("0123456789abcdef" * 4, self.classes, Reading(), None)
         return Settings(recipe, self.title, "built-in", top=36, finished=True)
 
-    def add_frame(self, name=None, status="ok", camera=NADIR, **fields):
+    def add_frame(self, name=None, status="ok", camera=NADIR, obscured=None, **fields):
         order = len(self._frames)
         ground = Ground.of_photo(camera, WINDOW[:1:-1])
-        name = name or f"{order}.jpg"
-        self._frames.append(
-            FrameRecord(name, Path(name), None, order, status, ground=ground, **fields)
-        )
+        source = Frame(name := name or f"{order}.jpg", Path(name))
+        fields |= {"hidden_by": obscured, "ground": ground, "as_read": ground}
+        self._frames.append(FrameRecord(order + 1, source, order, status, **fields))
         return self._frames[-1]
 
-    def add_sighting(self, *frames, findings=None, verdict=None, looked=False):
-        summary = np.zeros(4, np.float16)
-        evidence = Evidence((1, 0, 0), (), 0.9, 0.1, None, summary, summary if looked else None)
-        views = tuple(
-            View(0, frame, WINDOW, evidence, b"") for frame in frames or [self.add_frame()]
+    def add_sighting(self, *frames, findings=None, verdict=None):
+        frames, findings = (
+            frames or [self.add_frame()],
+            [finding()] if findings is None else findings,
         )
-        findings = (finding(),) if findings is None else tuple(findings)
-        key = views[0].frame.name
-        self._sightings.append(Sighting(key, 0.9, views, WINDOW, verdict, not verdict, findings))
+        seen = [
+            Observation(0, frame, f, 0, 0, at) for frame in frames for at, f in enumerate(findings)
+        ]
+        kind, centre = (findings[0].kind, findings[0].centre) if findings else ("", (320, 240))
+        lead = frames[0].name, kind, 0.9, frames[0], centre, WINDOW
+        state = verdict, not verdict, False, not findings
+        self._sightings.append(Sighting(len(self._sightings) + 1, *lead, *state, lambda: seen))
+
+    def counts(self):
+        frames, sightings = self._frames, self._sightings
+        return Counts(
+            len(frames),
+            *(sum(f.status == status for f in frames) for status in ("ok", "obscured", "failed")),
+            looked=sum(frame.looked for frame in frames),
+            to_review=sum(sighting.to_review for sighting in sightings),
+            confirmed=sum(sighting.confirmed for sighting in sightings),
+            dismissed=sum(bool(s.verdict) and not s.confirmed for s in sightings),
+        )
 
     def flight(self):
         return self._frames

@@ -1,6 +1,6 @@
 from .errors import DosselError as DosselError
 from .model.file import load_model as load_model
-from .runs.store import Run as Run
+from .store.run import Run as Run
 from .version import __version__ as __version__
 from .workbench.launch import open as open
 from .workflows.compare import compare as compare

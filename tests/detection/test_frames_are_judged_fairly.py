@@ -2,6 +2,7 @@ import cv2
 import numpy as np
 import pytest
 import shapely
+from dossel.runs.ranking import REVIEW_THRESHOLD, flight_is_unfamiliar
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -10,7 +11,6 @@ from dossel.detection.examination import examine, watched_classes
 from dossel.detection.things import Layer
 from dossel.errors import InputError
 from dossel.imagery.image import Image
-from dossel.runs.ranking import REVIEW_THRESHOLD, flight_is_unfamiliar
 from dossel.synthetic import draw_frame
 
 

@@ -5,13 +5,13 @@ from importlib import import_module
 from urllib.parse import unquote, urlsplit
 
 import pytest
+from dossel.store import database
 from safetensors import safe_open
 
 import dossel
 from dossel.labels import painted
 from dossel.model import file as model_file
 from dossel.reports.export_entries import COLUMNS
-from dossel.runs import database
 from tests.docs.pages import COMMANDS, DOCS, PAGES, ROOT, blocks, calls, options, tokens
 
 every_page = pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)

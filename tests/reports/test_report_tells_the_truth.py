@@ -12,13 +12,14 @@ from hypothesis import given
 from hypothesis import strategies as st
 from PIL import Image
 
-from dossel.detection.evidence import Kind, Obscured
+from dossel.detection.kinds import KINDS
+from dossel.detection.results import Obscured
 from dossel.geo.camera import Camera
 from dossel.geo.ground import Basis
 from dossel.reports.pictures import Plate, plate_of
 from dossel.reports.survey_page import MAX_LISTED, report_page
 from dossel.reports.words import phrases, say
-from dossel.runs.records import Notice, Picture, Verdict
+from dossel.sightings.records import Notice, Picture, Verdict
 from tests.staged import NADIR, StagedRun, drawn_picture, finding
 
 
@@ -105,11 +106,11 @@ def test_a_card_gives_size_place_look_and_other_frames_in_both_languages():
     run = StagedRun()
     plot = finding(length=400, width=300, kind="clearing")
     frames = run.add_frame("best.jpg", looked=True), run.add_frame("next.jpg")
-    run.add_sighting(*frames, findings=[plot, finding(kind="crown", score=0.01)], looked=True)
+    run.add_sighting(*frames, findings=[plot])
     page = report_page(run)
     text = read(page)
     assert (
-        f"Clearing 200 \N{MULTIPLICATION SIGN} 150 m · 3.00 ha · confidence 80% {plot.reason}"
+        f"Clearing 200 \N{MULTIPLICATION SIGN} 150 m · 3.00 ha · confidence 90% {plot.reason}"
         in text
     )
     assert "-3.250000, -60.500000" in text
@@ -117,8 +118,7 @@ def test_a_card_gives_size_place_look_and_other_frames_in_both_languages():
     assert "Within about 9 m" in text
     assert "Sweep and second look Also in next.jpg" in text
     assert "1 of 2 frames had the second look" in text
-    assert "crown" not in text
-    assert "3,00 ha · confiança 80%" in read(page, "pt-BR")
+    assert "3,00 ha · confiança 90%" in read(page, "pt-BR")
 
 
 @pytest.mark.parametrize(
@@ -126,7 +126,7 @@ def test_a_card_gives_size_place_look_and_other_frames_in_both_languages():
     [
         (Camera(), "This frame has no position."),
         (Camera(-3.25, -60.5), "position, not the finding"),
-        (replace(NADIR, pitch=-40), "The view is oblique"),
+        (replace(NADIR, pitch=40), "The view is oblique"),
     ],
 )
 def test_what_is_not_known_is_not_made_up(camera, caveat):
@@ -138,12 +138,12 @@ def test_what_is_not_known_is_not_made_up(camera, caveat):
     assert "No picture" in text
 
 
-def test_crowns_do_not_crowd_a_card_and_the_map_says_what_it_lacks():
+def test_a_settlement_is_counted_and_the_map_says_what_it_lacks():
     run = StagedRun()
-    run.add_sighting(findings=[finding(), finding(kind="crown", score=0.4)])
+    run.add_sighting(findings=[finding(), finding(x=360)])
     run.add_sighting(run.add_frame(camera=Camera()))
     text = read(report_page(run))
-    assert "Tree crown" not in text
+    assert "Building 2 together" in text
     assert "1 of the sightings above has no position" in text
 
 
@@ -165,7 +165,7 @@ def test_users_text_stays_text(tmp_path):
     text = "<q>\"{x}' & {{ 7 * 7 }}"
     run = StagedRun(classes=("vegetation", "water", text), title=text)
     frames = run.add_frame(text), run.add_frame(text + "\udcff")
-    watched = finding(kind="watched", class_name=text)
+    watched = finding(kind=text)
     run.add_sighting(*frames, findings=[watched], verdict=Verdict(True, text, text, text, text))
     run.add_frame(text, "failed", note=text)
     (tmp_path / "report.html").write_text(report_page(run), "utf-8")
@@ -218,8 +218,8 @@ def test_every_phrase_is_translated_and_every_case_has_one():
 
     assert all(blanks(english) == blanks(other) for english, other in phrases().values())
     needed = {
-        *(f"reason.{kind}" for kind in get_args(Kind)),
-        *(f"kind.{kind}" for kind in get_args(Kind) if kind != "watched"),
+        *(f"reason.{kind}" for kind in KINDS),
+        *(f"kind.{kind}" for kind in KINDS),
         *(f"obscured.{cause}" for cause in get_args(Obscured)),
         *(f"place.{basis}" for basis in get_args(Basis) if basis not in ("ground", "mosaic")),
     }

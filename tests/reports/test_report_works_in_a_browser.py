@@ -2,7 +2,7 @@ import pytest
 from playwright.sync_api import expect
 
 from dossel.reports.survey_page import report_page
-from dossel.runs.records import Verdict
+from dossel.sightings.records import Verdict
 from tests.chromium import chromium
 from tests.staged import StagedRun, finding
 

@@ -7,7 +7,7 @@ import pytest
 from playwright.sync_api import expect
 
 from dossel.labels.masks import read_index_png
-from dossel.runs.store import Run
+from dossel.store.run import Run
 from dossel.synthetic import draw_flight
 from tests.chromium import chromium
 from tests.served import drag, launched, on_screen, press, settled

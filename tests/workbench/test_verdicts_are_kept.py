@@ -11,7 +11,7 @@ from PIL import Image
 
 import dossel
 from dossel.labels.masks import read_index_png
-from dossel.runs.store import Run
+from dossel.store.run import Run
 from dossel.workbench.spot_check import estimate_missed
 from tests.flights import by_colour, flight
 from tests.served import Page, launched, line, opened

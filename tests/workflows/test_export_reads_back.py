@@ -18,8 +18,8 @@ from pyproj import Geod
 
 import dossel
 from dossel.errors import InputError, OutputError
-from dossel.runs.records import Verdict
-from dossel.runs.store import Run
+from dossel.sightings.records import Verdict
+from dossel.store.run import Run
 from tests.flights import by_colour, canopy, roof
 from tests.tagged import NADIR, tagged_photo
 
@@ -202,7 +202,7 @@ def test_frames_with_less_known_give_less(tmp_path, caplog):
     with pytest.raises(InputError, match="--log"):
         dossel.export(folder, tmp_path / "a.gpx")
 
-    tagged_photo(card / "tilted.jpg", roofed(1, 500, 300), xmp=NADIR | {"GimbalPitchDegree": -40})
+    tagged_photo(card / "tilted.jpg", roofed(1, 500, 300), xmp=NADIR | {"GimbalPitchDegree": 40})
     dossel.survey(card, folder, fast=True)
     ((point, fields),) = read_back(dossel.export(folder, tmp_path / "a.gpx")[0]).values()
     assert (point.x, point.y, fields["name"][-1]) == (-62.5, -5.5, "~")

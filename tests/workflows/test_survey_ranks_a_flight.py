@@ -12,7 +12,7 @@ import pytest
 import dossel
 from dossel.errors import InputError
 from dossel.geo.coordinates import distance_m
-from dossel.runs.store import Run
+from dossel.store.run import Run
 from dossel.synthetic import draw_flight, draw_frame
 from tests.flights import groups, save, table
 

@@ -20,8 +20,14 @@ def command(
     ] = False,
     geometry: Annotated[
         str,
-        typer.Option(metavar="point|outline|footprint", help="What GeoJSON and GeoPackage hold."),
+        typer.Option(
+            metavar="point|outline|line|footprint", help="What GeoJSON and GeoPackage hold."
+        ),
     ] = "point",
+    layer: Annotated[
+        str,
+        typer.Option(metavar="sightings|findings", help="findings: each thing in each frame."),
+    ] = "sightings",
     overwrite: Overwrite = False,
 ) -> None:
     """Write a run's sightings for a GPS unit, Google Earth, a GIS or a spreadsheet.
@@ -29,4 +35,6 @@ def command(
     Each entry carries its evidence: source file, SHA-256, time, model, uncertainty and verdict.
     """
     with terminal():
-        dossel.export(run, output, confirmed=confirmed, geometry=geometry, overwrite=overwrite)
+        dossel.export(
+            run, output, confirmed=confirmed, geometry=geometry, layer=layer, overwrite=overwrite
+        )

@@ -34,7 +34,7 @@ def command(
         str | None,
         typer.Option(
             metavar="N|all",
-            help="Frames to give the second look. Default: all of a small run, 5% of a large one.",
+            help="Frames to give the second look. Default: all of a small run, 3% of a large one.",
         ),
     ] = None,
     verdicts: Annotated[
@@ -67,7 +67,7 @@ def command(
         Path | None,
         typer.Option(
             metavar="FILE",
-            help="Positions from a CSV or geo.txt (by file name), or a GPX track (by time).",
+            help="Positions from a CSV or text table, geo.txt, .MRK, .pos or GPX.",
             rich_help_panel=_PLACES,
         ),
     ] = None,
@@ -76,6 +76,15 @@ def command(
         typer.Option(
             metavar="H:MM",
             help="For a GPX track: the camera's clock minus UTC, such as -4:00 or 0:00:12.",
+            rich_help_panel=_PLACES,
+        ),
+    ] = None,
+    crs: Annotated[
+        str | None,
+        typer.Option(
+            metavar="CODE",
+            help="The coordinate system of a log or mosaic that does not name its own, such as"
+            " EPSG:31980.",
             rich_help_panel=_PLACES,
         ),
     ] = None,
@@ -104,6 +113,7 @@ def command(
             height=height,
             log=log,
             clock_offset=clock_offset,
+            crs=crs,
             every=every,
             scheduler=scheduler,
             overwrite=overwrite,
@@ -117,10 +127,15 @@ def summarise(done: Surveyed) -> None:
     counts = done.counts
     lines = [f"Examined {counts.examined:,} of {_many(counts.frames, 'frame')}."]
     if counts.not_examined:
-        lines.append(f"Not examined: {counts.obscured:,} obscured, {counts.failed:,} failed.")
+        pending = f", {counts.pending:,} not yet reached" if counts.pending else ""
+        lines.append(
+            f"Not examined: {counts.obscured:,} obscured, {counts.failed:,} failed{pending}."
+        )
     lines += [f"  {name}: {cause}" for name, cause in list(done.failed.items())[:_LISTED]]
     if counts.failed > _LISTED:
         lines.append(f"  ... and {counts.failed - _LISTED:,} more, listed in frames.csv.")
+    if counts.partly_hidden:
+        lines.append(f"Partly hidden: {_many(counts.partly_hidden, 'frame')}, as frames.csv says.")
     if counts.looked:
         lines.append(f"{counts.looked:,} of {_many(counts.frames, 'frame')} had the second look.")
     if counts.to_review:
@@ -128,6 +143,8 @@ def summarise(done: Surveyed) -> None:
         lines.append(f"{_many(counts.to_review, 'sighting')} to review, starting with {best}.")
     else:
         lines.append("Nothing to review in the frames examined.")
+    if counts.sunk:
+        lines.append(f"{counts.sunk:,} of them look like what was dismissed, and come last.")
     if counts.confirmed or counts.dismissed:
         lines.append(f"Verdicts: {counts.confirmed:,} confirmed, {counts.dismissed:,} dismissed.")
     lines.append(f"Report: {done.report}")

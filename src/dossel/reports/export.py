@@ -1,25 +1,27 @@
 """Write a run's sightings for GPS units, Google Earth, GIS and spreadsheets."""
 
 import json
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from datetime import UTC, datetime
 from itertools import count
 from pathlib import Path
 from typing import Any
 
+import shapely
+
 from dossel.errors import InputError, OutputError
 from dossel.files import refuse_existing, write_file
-from dossel.geo.coordinates import LatLon
-from dossel.reports.export_entries import COLUMNS, MEASURES, Entry, list_entries
-from dossel.runs.records import Sighting
-from dossel.runs.store import Run
+from dossel.geo.antimeridian import cut_at_antimeridian
+from dossel.reports.export_entries import COLUMNS, Entry, list_entries
+from dossel.sightings.records import Sighting
+from dossel.store.run import Run
 from dossel.tables import table_text
 
 GPX_POINTS = 1000
 """As many waypoints as a small GPS unit holds."""
 SUFFIXES = (".gpx", ".kml", ".kmz", ".geojson", ".json", ".gpkg", ".csv")
 
-GEOMETRIES = ("point", "outline", "footprint")
+GEOMETRIES = ("point", "outline", "line", "footprint")
 
 
 def check_format(path: Path, geometry: str) -> str:
@@ -28,7 +30,7 @@ def check_format(path: Path, geometry: str) -> str:
     if suffix not in SUFFIXES:
         raise InputError(f"The name {path.name!r} must end in one of {', '.join(SUFFIXES)}.")
     if geometry not in GEOMETRIES:
-        raise InputError(f"--geometry must be point, outline or footprint, not {geometry!r}.")
+        raise InputError(f"--geometry must be point, outline, line or footprint, not {geometry!r}.")
     if geometry != "point" and suffix not in (".geojson", ".json", ".gpkg"):
         raise InputError(f"--geometry {geometry} needs a .geojson or .gpkg file.")
     return suffix
@@ -50,67 +52,58 @@ def write_export(
     if suffix == ".gpx":
         return _write_gpx(path, entries, overwrite)
     if suffix == ".csv":
-        write_file(path, table_text(COLUMNS, ([*entry.values().values()] for entry, _ in listed)))
+        write_table(path, "sightings", COLUMNS, [entry.values() for entry, _ in listed], [])
     elif suffix in (".kml", ".kmz"):
         from dossel.reports.export_kml import kml_file
 
         write_file(path, kml_file(run, placed, zipped=suffix == ".kmz"))
     else:
         shapes = [_shape(entry, sighting, geometry) for entry, sighting in placed]
-        (_write_geopackage if suffix == ".gpkg" else _write_geojson)(path, entries, shapes)
+        write_table(path, "sightings", COLUMNS, [entry.values() for entry in entries], shapes)
     return [path]
 
 
-def _shape(entry: Entry, sighting: Sighting, geometry: str) -> dict[str, Any]:
-    """A GeoJSON geometry: the point, wherever no polygon is asked for or known."""
-    ground, ring = sighting.frame.ground, None
-    if ground and geometry == "footprint":
-        left, top, right, bottom = sighting.window
-        ring = ground.outline(((left, top), (left, bottom), (right, bottom), (right, top)))
-    elif ground and geometry == "outline" and sighting.findings:
-        ring = ground.outline(sighting.findings[0].outline)
-    return _polygon(ring or ()) or {
-        "type": "Point",
-        "coordinates": [entry.longitude, entry.latitude],
-    }
+def write_table(
+    path: Path,
+    layer: str,
+    columns: Mapping[str, type],
+    rows: Sequence[Mapping[str, Any]],
+    shapes: Sequence[shapely.Geometry | None],
+) -> None:
+    """As CSV, or with `shapes` in longitude and latitude as a GeoPackage or GeoJSON."""
+    suffix = path.suffix.lower()
+    if suffix == ".csv":
+        # Excel's byte-order mark spoils the first heading for a program that reads plain UTF-8.
+        lines = ([at, *(row[name] for name in columns)] for at, row in enumerate(rows, start=1))
+        return write_file(path, table_text(("entry", *columns), lines, excel=True))
+    shapes = [shape and cut_at_antimeridian(shape) for shape in shapes]
+    if suffix == ".gpkg":
+        import numpy as np
 
+        from dossel.reports.polygons import geopackage
 
-def _polygon(ring: Sequence[LatLon]) -> dict[str, Any] | None:
-    if len(ring) < 3:
-        return None
-    import shapely
-    from shapely.geometry.polygon import orient
-
-    # A traced outline may touch itself, which a GIS takes for an error.
-    traced = shapely.Polygon([(round(east, 8), round(north, 8)) for north, east in ring])
-    parts = shapely.get_parts(shapely.get_parts(shapely.make_valid(traced)))
-    solid = [orient(part) for part in parts if part.area]
-    if not solid:
-        return None
-    return dict((solid[0] if len(solid) == 1 else shapely.MultiPolygon(solid)).__geo_interface__)
-
-
-def _write_geojson(path: Path, entries: list[Entry], shapes: list[dict[str, Any]]) -> None:
+        arrays: dict[str, Any] = {
+            name: np.array([r[name] for r in rows], kind) for name, kind in columns.items()
+        }
+        return write_file(path, geopackage(layer, shapes, arrays, "EPSG:4326"))
     features = [
-        {"type": "Feature", "geometry": shape, "properties": entry.values()}
-        for entry, shape in zip(entries, shapes, strict=True)
+        {"type": "Feature", "geometry": shape and shape.__geo_interface__, "properties": row}
+        for row, shape in zip(rows, shapes, strict=True)
     ]
     collection = {"type": "FeatureCollection", "features": features}
-    write_file(path, json.dumps(collection, ensure_ascii=False) + "\n")
+    return write_file(path, json.dumps(collection, ensure_ascii=False) + "\n")
 
 
-def _write_geopackage(path: Path, entries: list[Entry], shapes: list[dict[str, Any]]) -> None:
-    import numpy as np
-    from shapely.geometry import shape
-
-    from dossel.reports.polygons import geopackage
-
-    rows = [entry.values() for entry in entries]
-    dtypes = {"rank": int, "frames": int} | dict.fromkeys(MEASURES, float)
-    columns = {
-        name: np.array([row[name] for row in rows], dtypes.get(name, object)) for name in COLUMNS
-    }
-    write_file(path, geopackage("sightings", list(map(shape, shapes)), columns, "EPSG:4326"))
+def _shape(entry: Entry, sighting: Sighting, geometry: str) -> shapely.Geometry:
+    """The point, wherever no other shape is asked for or known."""
+    ground, shape = sighting.frame.ground, None
+    if ground and geometry == "footprint":
+        seen = shapely.box(*sighting.window) & shapely.Polygon(ground.border)
+        corners = ground.outline(shapely.get_coordinates(seen))
+        shape = shapely.Polygon([corner[::-1] for corner in corners or ()])
+    elif geometry in ("outline", "line"):
+        shape = (geometry == "line" and sighting.line) or sighting.outline
+    return shape or shapely.Point(entry.longitude, entry.latitude)
 
 
 def _write_gpx(path: Path, entries: list[Entry], overwrite: bool) -> list[Path]:

@@ -1,11 +1,14 @@
 """What an export says of each sighting: enough for it to stand as evidence."""
 
 import re
+from collections.abc import Mapping
 from dataclasses import dataclass, fields
+from typing import Any
 
+from dossel.detection.kinds import reason_for
 from dossel.geo.coordinates import dms
-from dossel.runs.records import Sighting, Verdict
-from dossel.runs.store import Run
+from dossel.sightings.records import Sighting, Verdict
+from dossel.store.run import Run
 
 # XML cannot hold these, and a file name or a note may.
 _UNPRINTABLE = re.compile("[\0-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")
@@ -43,20 +46,26 @@ class Entry:
     verdict_note: str | None
     reviewer: str | None
     verdict_time: str | None
+    count: int
+    """Of a settlement's buildings."""
 
     def values(self) -> dict[str, str | float | None]:
-        return {
-            name: _UNPRINTABLE.sub("\ufffd", value) if isinstance(value, str) else value
-            for name, value in vars(self).items()
-        }
+        return printable(vars(self))
 
     def known(self) -> dict[str, str]:
         """The fields that have a value, as text."""
         return {name: str(value) for name, value in self.values().items() if value is not None}
 
 
-COLUMNS = tuple(field.name for field in fields(Entry))
-MEASURES = tuple(field.name for field in fields(Entry) if field.type in (float, float | None))
+_NUMBERS: dict[object, type] = {int: int, float: float, float | None: float}
+COLUMNS = {field.name: _NUMBERS.get(field.type, object) for field in fields(Entry)}
+
+
+def printable(fields: Mapping[str, Any]) -> dict[str, Any]:
+    return {
+        name: _UNPRINTABLE.sub("\ufffd", value) if isinstance(value, str) else value
+        for name, value in fields.items()
+    }
 
 
 def list_entries(run: Run, confirmed: bool) -> list[tuple[Entry, Sighting]]:
@@ -70,11 +79,10 @@ def list_entries(run: Run, confirmed: bool) -> list[tuple[Entry, Sighting]]:
 
 
 def _entry(run: Run, rank: int, sighting: Sighting, notices: str | None) -> Entry:
-    place, frame, scale = sighting.place, sighting.frame, sighting.resolution
-    finding = sighting.findings[0] if sighting.findings else None
-    kind = (finding.class_name if finding.kind == "watched" else finding.kind) if finding else None
+    place, frame, kind = sighting.place, sighting.frame, sighting.kind or None
+    size = sighting.size if sighting.size and sighting.size.in_metres else None
     verdict = sighting.verdict or Verdict(False)
-    label = f"{rank:03} {verdict.kind or kind or 'frame'}"[:24]
+    label = f"{rank:03} {sighting.label or 'frame'}"[:24]
     return Entry(
         rank=rank,
         # A crew must not walk to the camera's position and expect the thing to be there.
@@ -86,11 +94,11 @@ def _entry(run: Run, rank: int, sighting: Sighting, notices: str | None) -> Entr
         uncertainty_m=round(place.uncertainty_m, 1) if place and place.uncertainty_m else None,
         position_basis=place.explanation if place else None,
         kind=kind,
-        reason=finding.reason if finding else "The frame ranks on its look as a whole.",
+        reason=reason_for(kind) if kind else "The frame ranks on its look as a whole.",
         score=round(sighting.score, 4),
-        length_m=round(finding.length * scale, 1) if finding and scale else None,
-        width_m=round(finding.width * scale, 1) if finding and scale else None,
-        area_m2=round(finding.area * scale**2, 1) if finding and scale else None,
+        length_m=round(size.length, 1) if size else None,
+        width_m=round(size.width, 1) if size else None,
+        area_m2=round(size.area, 1) if size else None,
         frames=len(sighting.frames),
         source_file=frame.name,
         source_sha256=frame.sha256,
@@ -103,4 +111,5 @@ def _entry(run: Run, rank: int, sighting: Sighting, notices: str | None) -> Entr
         verdict_note=verdict.note or None,
         reviewer=verdict.reviewer or None,
         verdict_time=verdict.time or None,
+        count=sighting.size.count if sighting.size else 1,
     )

@@ -10,8 +10,8 @@ from PIL import Image
 from dossel.reports.export_entries import Entry
 from dossel.reports.pages import data_uri
 from dossel.reports.pictures import Plate
-from dossel.runs.records import Sighting
-from dossel.runs.store import Run
+from dossel.sightings.records import Sighting
+from dossel.store.run import Run
 
 _THUMBNAIL = 320
 _COLOURS = {"confirmed": "ff2020e0", "review": "ff3dc5ff"}  # KML writes alpha, blue, green, red

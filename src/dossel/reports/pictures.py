@@ -10,8 +10,8 @@ from PIL import Image
 
 from dossel.arrays import Bytes
 from dossel.classes import Colour
-from dossel.detection.evidence import Finding
-from dossel.runs.records import Picture
+from dossel.detection.results import Finding
+from dossel.sightings.records import Picture
 
 _OPACITY = 100
 _AROUND = ((24, -24), (-24, -24), (24, 24), (-24, 24), (0, -34), (0, 34), (34, 0), (-34, 0))
@@ -43,7 +43,7 @@ class Plate:
         left, top, right, bottom = finding.box
         side = max(1.3 * max(right - left, bottom - top), 56 * self.unit)
         x, y = (left + right) / 2, (top + bottom) / 2
-        if finding.shape == "line" or side > min(self.width, self.height):
+        if finding.line is not None or side > min(self.width, self.height):
             (x, y), side = finding.centre, min(side, 160 * self.unit)
         side = min(side, self.width, self.height)
         left = max(self.left, min(x - side / 2, self.left + self.width - side))

@@ -22,7 +22,7 @@ def geopackage(
     """A GeoPackage of one layer of shapely geometries."""
     from pyogrio.raw import write
 
-    kinds = {shape.geom_type for shape in shapes}
+    kinds = {shape.geom_type for shape in shapes if shape}
     write(
         file := io.BytesIO(),
         shapely.to_wkb(np.array(shapes, object)),

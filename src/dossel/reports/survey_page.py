@@ -3,26 +3,26 @@
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
+import shapely
 from markupsafe import Markup
 
 from dossel.classes import class_colours
-from dossel.detection.evidence import Finding
+from dossel.detection.results import Finding
 from dossel.geo.coordinates import dms
 from dossel.geo.ground import Ground
 from dossel.reports.pages import render
 from dossel.reports.pictures import Plate, plate_of
 from dossel.reports.track import Mark, track_svg
-from dossel.reports.words import say, say_or_quote
-from dossel.runs.ranking import REVIEW_THRESHOLD
-from dossel.runs.records import FrameRecord, Sighting
-from dossel.runs.store import Run
+from dossel.reports.words import reason_key, say, say_or_quote
+from dossel.sightings.extent import Size
+from dossel.sightings.records import FrameRecord, Sighting
+from dossel.store.run import Run
 
 PICTURE_BYTES = 11_000_000
 """Shared among the sightings shown. Embedding adds a third, which leaves the page under 20 MB."""
 MAX_LISTED = 250
 """Rows for each status of frame not examined. frames.csv has the rest."""
 _LEAST_PICTURE_BYTES = 20_000
-_NATURAL = ("crown", "glare", "sandbank")
 
 
 @dataclass(frozen=True, eq=False)
@@ -34,16 +34,12 @@ class Card:
     plate: Plate | None
 
     @property
-    def findings(self) -> list[Finding]:
-        """The best, and those others that are not just flowering crowns and glint."""
-        best, others = self.sighting.findings[:1], self.sighting.findings[1:]
-        made = (other for other in others if other.kind not in _NATURAL)
-        return [*best, *(other for other in made if other.score >= 0.8 * REVIEW_THRESHOLD)]
+    def findings(self) -> tuple[Finding, ...]:
+        return self.sighting.findings
 
     @property
     def title(self) -> Markup:
-        names = dict.fromkeys(map(_name, self.findings[:4]))
-        return Markup(" · ").join(names) or say("sighting.by_look")
+        return _name(self.sighting.label) if self.sighting.label else say("sighting.by_look")
 
 
 def report_page(run: Run, *, top: int | None = None, confirmed_only: bool = False) -> str:
@@ -79,7 +75,7 @@ def report_page(run: Run, *, top: int | None = None, confirmed_only: bool = Fals
         tints=tints,
         track=Markup(track_svg(map(_covered, flight), list(_marks(shown)))),
         missed={
-            "failed": [frame for frame in flight if frame.status == "failed"],
+            "failed": [frame for frame in flight if frame.status in ("failed", "pending")],
             "obscured": [frame for frame in flight if frame.status == "obscured"],
             "patchy": [frame for frame in flight if frame.status == "ok" and frame.note],
         },
@@ -87,6 +83,8 @@ def report_page(run: Run, *, top: int | None = None, confirmed_only: bool = Fals
         say=say,
         say_or_quote=say_or_quote,
         name_of=_name,
+        reason_key=reason_key,
+        rings=_rings,
         size_of=_size,
         dms=dms,
     )
@@ -96,7 +94,7 @@ def _covered(frame: FrameRecord) -> Ground | None:
     """A frame that was not examined stays on the track, but shades no ground."""
     if frame.ground and frame.status != "ok":
         return replace(frame.ground, resolution=None, transform=None)
-    return frame.ground
+    return frame.ground or frame.as_read
 
 
 def _marks(shown: list[tuple[int, Sighting]]) -> Iterator[Mark]:
@@ -106,21 +104,26 @@ def _marks(shown: list[tuple[int, Sighting]]) -> Iterator[Mark]:
             yield Mark(number, sighting.place.position, confirmed, sighting.key)
 
 
-def _name(finding: Finding) -> Markup:
-    if finding.kind == "watched":
-        return say_or_quote("class", finding.class_name)
-    return say_or_quote("kind", finding.kind)
+def _name(kind: str) -> Markup:
+    return say_or_quote("class" if kind in ("water", "other") else "kind", kind)
 
 
-def _size(finding: Finding, resolution: float | None) -> Markup:
-    if not resolution:
-        return say("size.pixels", length=finding.length, width=finding.width)
-    length, width = (
-        round(metres, 1 if metres < 3 else None)
-        for metres in (finding.length * resolution, finding.width * resolution)
-    )
-    size = say("size.metres", length=length, width=width)
-    hectares = finding.area * resolution**2 / 10_000
-    if finding.shape == "line" or hectares < 0.1:
-        return size
-    return size + " · " + say("size.hectares", area=hectares)
+def _rings(finding: Finding) -> list[list[tuple[float, float]]]:
+    rings = shapely.get_rings(shapely.get_parts(finding.outline))
+    return [list(ring.coords) for ring in rings]
+
+
+def _size(sighting: Sighting) -> Markup:
+    size: Size | None = sighting.size
+    if size is None:
+        return Markup()
+    parts = [say("size.count", n=size.count)] if size.count > 1 else []
+    if not size.in_metres:
+        return Markup(" · ").join(
+            [*parts, say("size.pixels", length=size.length, width=size.width)]
+        )
+    length, width = (round(side, 1 if side < 3 else None) for side in (size.length, size.width))
+    parts.append(say("size.metres", length=length, width=width))
+    if sighting.kind != "road" and size.area >= 1000:
+        parts.append(say("size.hectares", area=size.area / 10_000))
+    return Markup(" · ").join(parts)

@@ -28,6 +28,10 @@ def say_or_quote(group: str, name: str) -> Markup:
     return say(key) if key in phrases() else Markup.escape(name)
 
 
+def reason_key(kind: str) -> str:
+    return f"reason.{kind}" if f"reason.{kind}" in phrases() else "reason.watched"
+
+
 @cache
 def phrases() -> dict[str, list[str]]:
     text = files("dossel.reports").joinpath("templates", "words.toml").read_text("utf-8")

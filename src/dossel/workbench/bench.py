@@ -9,9 +9,10 @@ from pathlib import Path
 
 from dossel.files import StrPath
 from dossel.imagery.folders import RUN_FILE, input_paths
-from dossel.imagery.frames import Frame, find_frames
+from dossel.imagery.frames import find_frames
 from dossel.model.file import load_model
 from dossel.model.model import Model
+from dossel.surveying.inputs import Flight
 from dossel.workbench.album import Album
 from dossel.workbench.commands import export_command
 from dossel.workbench.conflict import ConflictError
@@ -21,7 +22,6 @@ from dossel.workbench.painting import Painting
 from dossel.workbench.preview import Preview
 from dossel.workbench.review import Review
 from dossel.workbench.teaching import Teaching
-from dossel.workflows.survey import Flight
 
 
 class Bench:
@@ -43,7 +43,7 @@ class Bench:
         inputs: Path | Flight
         if self._review:
             run = self._review.run
-            frames = [Frame(frame.name, frame.source, frame.seconds) for frame in run.flight()]
+            frames = [frame.input for frame in run.flight()]
             self.title, inputs = run.settings.title, Flight(run.settings.title, frames)
             model = model or run.model()
             resolution = resolution or run.settings.recipe.resolution

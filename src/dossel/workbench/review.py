@@ -6,7 +6,6 @@ import shutil
 import tempfile
 import threading
 from collections.abc import Sequence
-from dataclasses import replace
 from pathlib import Path
 from typing import Literal
 
@@ -17,14 +16,12 @@ from dossel.jobs.pool import open_pool
 from dossel.labels.masks import index_png
 from dossel.progress import silent
 from dossel.reports.export import write_export
+from dossel.reports.run_files import write_outputs
 from dossel.reports.track import Mark, track_svg
-from dossel.runs import pictures
-from dossel.runs.records import Box, FrameRecord, Picture, Sighting, Verdict
-from dossel.runs.sightings import split_key
-from dossel.runs.store import Run
+from dossel.sightings.records import Box, Picture, Sighting, Verdict
+from dossel.store.run import Run
 from dossel.workbench.conflict import ConflictError
-from dossel.workbench.spot_check import Estimate, draw_sample, estimate_missed, low_ranked
-from dossel.workflows.survey_outputs import write_outputs
+from dossel.workbench.spot_check import Estimate, draw_sample, estimate_missed
 
 _MOST_MARKS = 36
 _MOST_TRACK_POINTS = 1000
@@ -40,48 +37,34 @@ class Review:
         self.identity = secrets.token_hex(4)
         """Tells this run from the next that the workbench makes of the same frames."""
         self._lock = threading.Lock()
-        self._known = self.run.verdicts()
         self.judged = False
 
     def close(self) -> None:
         """Bring the run's report, tables and pictures up to date with the verdicts."""
         with self._lock, self.run:
-            if self.judged:
+            if self.run.files_lag:
                 write_outputs(self.run)
                 with open_pool(None, None, silent) as pool:
                     confirmed = [s for s in self.run.sightings() if s.confirmed]
-                    pictures.keep(self.run.database, confirmed, pool)
+                    self.run.keep_pictures(confirmed, pool)
 
     def adopt(self, earlier: Review) -> None:
         """Take over the verdicts given on an earlier survey of the same frames."""
-        verdicts, left = {}, []
-        for key, verdict in earlier.run.verdicts().items():
-            old, new = _frame_of(earlier.run, key), _frame_of(self.run, key)
-            # The next card has the same names, and is mounted in the same place.
-            if old and new and old.sha256 == new.sha256:
-                verdicts[key] = verdict
-            else:
-                left.append(key)
-        if verdicts:
-            self.run.set_verdicts(verdicts)
-            self.judged = True
+        left = self.run.adopt(earlier.run)
+        self.judged = bool(self.run.verdicts())
         if left:
             logging.getLogger("dossel").warning(
                 f"Verdicts that are only in {earlier.run.folder}, as their frames are gone or"
                 f" have changed: {len(left):,}, such as {left[0]}."
             )
 
-    def queue(self) -> list[Sighting]:
+    def queue(self, most: int) -> list[Sighting]:
         """Those that wait for a verdict, best first, then those that have one, latest first."""
-        with self._lock:
-            self._catch_up()
-        sightings = self.run.sightings()
-        judged = [(sighting.verdict.time, sighting) for sighting in sightings if sighting.verdict]
-        judged.sort(key=lambda pair: pair[0], reverse=True)
-        return [s for s in sightings if not s.verdict] + [sighting for _, sighting in judged]
+        self.run.refresh()
+        return self.run.queue(0, most) + self.run.judged(0, most)
 
     def sample(self, size: int) -> tuple[Sequence[Sighting], Estimate]:
-        pool = low_ranked(self.run.sightings(everything=True))
+        pool, _ = self.run.sample()
         drawn = draw_sample(pool, size)
         checked, found = sum(bool(s.verdict) for s in drawn), sum(s.confirmed for s in drawn)
         return drawn, estimate_missed(len(pool), checked, found)
@@ -94,19 +77,17 @@ class Review:
     def judge(self, key: str, verdict: Verdict | None, seen: Verdict | None) -> None:
         """Replace the verdict `seen` with `verdict`, and rank again."""
         with self._lock:
-            self._catch_up()
+            self.run.refresh()
             sighting = self.sighting(key)
             if _said(sighting.verdict) != _said(seen):
                 raise ConflictError("This verdict was changed elsewhere.")
             self.run.set_verdict(sighting, verdict)
             self.judged = True
-            self._catch_up()
 
     def picture(self, key: str, scene: Scene) -> Picture:
         subject = self.run.frame(key) if scene == "frame" else self.sighting(key)
-        if scene == "close" and isinstance(subject, Sighting):
-            subject = replace(subject, window=close_up(subject))
-        if picture := subject and self.run.picture(subject):
+        window = close_up(subject) if scene == "close" and isinstance(subject, Sighting) else None
+        if picture := subject and self.run.picture(subject, window):
             return picture
         raise InputError(f"There is no picture of {key!r}.")
 
@@ -118,7 +99,7 @@ class Review:
         current, flight = self.sighting(key), self.run.flight()
         marks = [
             Mark(number, sighting.place.position, sighting.confirmed if sighting.verdict else None)
-            for number, sighting in enumerate([current, *self.queue()[:_MOST_MARKS]])
+            for number, sighting in enumerate([current, *self.queue(_MOST_MARKS)[:_MOST_MARKS]])
             if sighting.place and (number == 0 or sighting.key != current.key)
         ]
         step = len(flight) // _MOST_TRACK_POINTS + 1
@@ -133,12 +114,6 @@ class Review:
                 path = Path(shutil.make_archive(str(folder), "zip", folder))
             return path.name, path.read_bytes()
 
-    def _catch_up(self) -> None:
-        """Verdicts may also come from another workbench, or from `survey --verdicts`."""
-        if (stored := self.run.verdicts()) != self._known:
-            self._known = stored
-            self.run.rerank()
-
 
 def close_up(sighting: Sighting) -> Box:
     """The part of its window around its best finding: enough ground to judge that by."""
@@ -152,10 +127,6 @@ def close_up(sighting: Sighting) -> Box:
     corner = np.clip((start + end - size) // 2, least, most - size)
     left, top, right, bottom = map(int, (*corner, *corner + size))
     return left, top, right, bottom
-
-
-def _frame_of(run: Run, key: str) -> FrameRecord | None:
-    return run.frame(key) or (run.frame(spot[0]) if (spot := split_key(key)) else None)
 
 
 def _said(verdict: Verdict | None) -> tuple[bool, str, str] | None:

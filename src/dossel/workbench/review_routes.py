@@ -3,16 +3,17 @@
 from dataclasses import asdict
 from typing import Annotated, Any, Literal
 
+import shapely
 from fastapi import APIRouter, Depends, Response
 from pydantic import BaseModel, Field
 
-from dossel.detection.evidence import Finding
+from dossel.detection.results import Finding
 from dossel.errors import InputError
 from dossel.geo.coordinates import dms
 from dossel.reports.survey_page import report_page
-from dossel.reports.words import LANGUAGES, phrases
-from dossel.runs.pictures import LONGEST_PICTURE
-from dossel.runs.records import FrameRecord, Sighting, Verdict
+from dossel.reports.words import LANGUAGES, phrases, reason_key
+from dossel.sightings.records import FrameRecord, Sighting, Verdict
+from dossel.store.pictures import LONGEST_PICTURE
 from dossel.workbench.bench import Bench
 from dossel.workbench.paint_routes import TheBench
 from dossel.workbench.review import Review, Scene, close_up
@@ -56,23 +57,20 @@ def queue(bench: TheBench, sample: int | None = None) -> dict[str, Any] | None:
     """The sightings or, given a size, the sample. None if there is no run."""
     if (review := bench.review) is None:
         return None
-    sightings, estimate = (review.queue(), None) if sample is None else review.sample(sample)
-    waiting = [sighting for sighting in sightings if not sighting.verdict]
-    judged = [sighting for sighting in sightings if sighting.verdict]
-    confirmed = sum(sighting.confirmed for sighting in judged)
+    sightings, estimate = (
+        (review.queue(_MOST_ROWS), None) if sample is None else review.sample(sample)
+    )
     counts = review.run.counts()
-    shown = sightings if estimate else waiting[:_MOST_ROWS] + judged[:_MOST_ROWS]
+    tally = counts.confirmed, counts.dismissed, counts.to_review
+    if estimate:
+        tally = estimate.found, estimate.checked - estimate.found, len(sightings) - estimate.checked
     return {
         "run": review.identity,
-        "rows": [_row(sighting) for sighting in shown],
-        "tally": {
-            "confirmed": confirmed,
-            "dismissed": len(judged) - confirmed,
-            "left": len(waiting),
-        },
+        "rows": [_row(sighting) for sighting in sightings],
+        "tally": dict(zip(("confirmed", "dismissed", "left"), tally, strict=True)),
         "estimate": estimate and asdict(estimate),
         "confirmed": counts.confirmed,
-        "unplaced": sum(s.confirmed and not s.place for s in review.run.sightings()),
+        "unplaced": sum(s.confirmed and not s.frame.position for s in review.run.judged()),
         "notExamined": counts.not_examined,
         "notices": review.run.notices,
     }
@@ -99,7 +97,7 @@ def sighting(bench: TheBench, review: TheReview, key: str) -> dict[str, Any]:
         "close": close_up(found),
         "isMosaic": frame.mosaic,
         "isReduced": max(right - left, bottom - top) > LONGEST_PICTURE,
-        "findings": [asdict(finding) for finding in found.findings],
+        "findings": [_finding(finding) for finding in found.findings],
         "reason": _reason(found.findings[0]) if found.findings else None,
         "resolution": found.resolution,
         "frames": len(found.frames),
@@ -146,14 +144,25 @@ def report(review: TheReview, confirmed: bool = True) -> Response:
 
 def _reason(finding: Finding) -> dict[str, str]:
     """The report's own words, by language."""
-    texts = (text.format(english=finding.reason) for text in phrases()[f"reason.{finding.kind}"])
+    texts = (text.format(english=finding.reason) for text in phrases()[reason_key(finding.kind)])
     return dict(zip(LANGUAGES, texts, strict=True))
+
+
+def _finding(finding: Finding) -> dict[str, Any]:
+    largest = max(shapely.get_parts(finding.outline), key=shapely.area)
+    outline = shapely.get_coordinates(largest.exterior).tolist()
+    return {
+        "kind": finding.kind,
+        "outline": outline,
+        "length": finding.length,
+        "width": finding.width,
+    }
 
 
 def _row(sighting: Sighting) -> dict[str, Any]:
     return {
         "key": sighting.key,
-        "name": sighting.frame.name,
+        "name": sighting.key,
         "score": sighting.score,
         "verdict": sighting.verdict and asdict(sighting.verdict),
     }

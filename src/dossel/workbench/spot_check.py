@@ -1,12 +1,10 @@
 """A random sample of the low-ranked frames, and what it says the ranking missed."""
 
-import hashlib
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from dossel.runs.ranking import REVIEW_THRESHOLD
-from dossel.runs.records import Sighting
+from dossel.sightings.records import Sighting
 
 BATCH = 20
 _Z = 1.96
@@ -22,21 +20,6 @@ class Estimate:
     likely: int
     least: int
     most: int
-
-
-def low_ranked(everything: Sequence[Sighting]) -> list[Sighting]:
-    """The frames that the ranking passed over, in an order that is random but never changes.
-
-    They go by their scores before any verdict, or checking the sample would alter it.
-    """
-    low = [
-        sighting
-        for sighting in everything
-        if all(
-            v.evidence.score < REVIEW_THRESHOLD and not v.evidence.obscured for v in sighting.views
-        )
-    ]
-    return sorted(low, key=lambda sighting: hashlib.sha256(sighting.key.encode()).digest())
 
 
 def draw_sample(pool: Sequence[Sighting], size: int) -> Sequence[Sighting]:

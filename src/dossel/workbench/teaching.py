@@ -16,7 +16,8 @@ from dossel.labels.example import Example
 from dossel.labels.source import class_indexes, renumbering
 from dossel.model.file import save_model
 from dossel.model.model import Model
-from dossel.runs.store import Run
+from dossel.store.run import Run
+from dossel.surveying.inputs import Flight
 from dossel.teaching.training import fit_model
 from dossel.workbench.album import Album, Sheet
 from dossel.workbench.commands import survey_command
@@ -24,7 +25,7 @@ from dossel.workbench.job import Cancelled, Job
 from dossel.workbench.painting import Painting
 from dossel.workbench.preview import Preview
 from dossel.workbench.resurvey import options_of
-from dossel.workflows.survey import Flight, survey
+from dossel.workflows.survey import survey
 
 _MODEL, _SURVEY = "dossel-model-{}.dossel", "dossel-survey-{}"
 
@@ -97,17 +98,16 @@ class Teaching:
         job.progress("Starting", 0, 0)
         folder = self._new(_SURVEY)
         try:
-            with options_of(earlier, fast=fast) as kept:
-                survey(
-                    self.inputs,
-                    folder,
-                    model=model,
-                    fast=fast,
-                    watch=watch,
-                    resolution=self.album.resolution,
-                    progress=job.progress,
-                    **kept,
-                )
+            survey(
+                self.inputs,
+                folder,
+                model=model,
+                fast=fast,
+                watch=watch,
+                resolution=self.album.resolution,
+                progress=job.progress,
+                **options_of(earlier, fast=fast),
+            )
         except Cancelled:
             shutil.rmtree(folder, ignore_errors=True)
             raise

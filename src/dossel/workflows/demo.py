@@ -6,10 +6,10 @@ from tempfile import TemporaryDirectory
 from dossel.errors import OutputError
 from dossel.files import DRAFT, StrPath, claim
 from dossel.progress import Progress, silent
-from dossel.runs.store import Run
+from dossel.reports.run_files import check_folder
+from dossel.store.run import Run
 from dossel.synthetic import draw_flight
 from dossel.workflows.survey import Surveyed, survey
-from dossel.workflows.survey_outputs import check_folder
 
 FLIGHT = "synthetic-flight"
 

@@ -6,8 +6,10 @@ from pathlib import Path
 from dossel.errors import InputError, OutputError
 from dossel.files import StrPath
 from dossel.reports.export import check_format, write_export
-from dossel.reports.export_entries import list_entries
-from dossel.runs.store import Run
+from dossel.reports.export_findings import write_findings
+from dossel.store.run import Run
+
+LAYERS = ("sightings", "findings")
 
 
 def export(
@@ -16,20 +18,32 @@ def export(
     *,
     confirmed: bool = False,
     geometry: str = "point",
+    layer: str = "sightings",
     overwrite: bool = False,
 ) -> list[Path]:
     """Write one entry for each sighting that is to review or confirmed, and return the files.
 
     The extension of `output` picks the format: .gpx, .kml, .kmz, .geojson, .gpkg or .csv. There
     is more than one file only for GPX past 1,000 points. With `confirmed`, only the confirmed
-    go out. GeoJSON and GeoPackage can hold each "outline" or "footprint" as their `geometry`.
+    go out. GeoJSON and GeoPackage can hold each "outline", "line" or "footprint" as their
+    `geometry`. The `layer` "findings" has an entry for each finding in each frame instead.
     """
     path, notices = Path(output), logging.getLogger("dossel")
     needs_places = check_format(path, geometry) != ".csv"
+    if layer not in LAYERS:
+        raise InputError(f"--layer must be {' or '.join(LAYERS)}, not {layer!r}.")
     with Run.open(run) as opened:
         if path.resolve() == (opened.folder / "frames.csv").resolve():
             raise OutputError(f"{path} is the run's own table. Choose another name.")
-        sightings = [sighting for _, sighting in list_entries(opened, confirmed)]
+        if "unfinished" in opened.notices:
+            notices.warning("This survey is unfinished. Run it again to examine the rest.")
+        if layer == "findings":
+            written = write_findings(opened, path, confirmed, geometry, overwrite)
+            notices.info("Findings written to %s: %d.", path, written)
+            return [path]
+        sightings = [
+            s for s in opened.sightings() if s.confirmed or (s.to_review and not confirmed)
+        ]
         unplaced = sum(not sighting.place for sighting in sightings) if needs_places else 0
         if sightings and unplaced == len(sightings):
             raise InputError(
@@ -37,8 +51,6 @@ def export(
                 "Survey again with --log, or export to .csv."
             )
         paths = write_export(opened, path, confirmed, geometry=geometry, overwrite=overwrite)
-        if "unfinished" in opened.notices:
-            notices.warning("This survey is unfinished. Run it again to examine the rest.")
     if confirmed and not sightings:
         notices.warning("Nothing is confirmed yet: review the run with `dossel open %s`.", run)
     if unplaced:

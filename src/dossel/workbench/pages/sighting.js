@@ -138,7 +138,7 @@ export class SightingView {
     const side = (pixels) => (pixels * (resolution ?? 1)).toLocaleString(language, { maximumSignificantDigits: 2 });
     const facts = [
       ["score", `${Math.round(row.score * 100)} / 100`],
-      best && ["mappedAs", className(best.class_name)],
+      best && ["mappedAs", className(best.kind)],
       best && ["extent", `${side(best.length)} × ${side(best.width)} ${resolution ? "m" : "px"}`],
       frames > 1 && ["seenIn", String(frames)],
       time && ["taken", time.slice(0, 19).replace("T", " ")],

@@ -1,1 +1,0 @@
-"""A survey's findings, sightings, ranking and store."""

@@ -1,0 +1,1 @@
+"""From findings to sightings: joining, measuring and ranking. Nothing here reads a file."""

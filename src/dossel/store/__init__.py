@@ -1,0 +1,1 @@
+"""All SQL: a run, the record of a folder of maps, and their migrations."""
