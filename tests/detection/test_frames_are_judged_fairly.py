@@ -2,12 +2,12 @@ import cv2
 import numpy as np
 import pytest
 import shapely
-from dossel.runs.ranking import REVIEW_THRESHOLD, flight_is_unfamiliar
 from hypothesis import given
 from hypothesis import strategies as st
 
 import dossel
 from dossel.detection.examination import examine, watched_classes
+from dossel.detection.results import REVIEW_THRESHOLD
 from dossel.detection.things import Layer
 from dossel.errors import InputError
 from dossel.imagery.image import Image
@@ -132,8 +132,8 @@ def test_strange_ground_does_not_pass_as_forest():
     rings = np.sin(np.hypot(x % 80 - 40, y % 80 - 40) / 2)[..., None] > 0
     strange = evidence(np.where(rings, (40, 110, 40), (90, 150, 60)).astype(np.uint8), look=True)
     assert strange.score >= REVIEW_THRESHOLD
-    assert flight_is_unfamiliar([strange])
-    assert not flight_is_unfamiliar([evidence(forest, look=True)])
+    assert strange.novelty > 0.25
+    assert evidence(forest, look=True).novelty <= 0.25
 
 
 def test_watch_picks_the_classes_that_make_findings():

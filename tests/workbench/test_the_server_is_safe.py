@@ -5,12 +5,12 @@ from contextlib import ExitStack, closing
 from http.client import HTTPConnection
 from pathlib import Path
 
-import dossel.workbench
 import httpx
 import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
+import dossel.workbench
 from dossel.workbench.guard import MAX_REQUEST_BYTES
 from dossel.workbench.requests import MAX_POINTS
 from tests.flights import canopy, save

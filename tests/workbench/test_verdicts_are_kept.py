@@ -63,7 +63,7 @@ def test_a_large_photos_close_up_has_more_detail_than_its_picture(tmp_path, monk
     by_colour(monkeypatch)
     with Image.open(flight(tmp_path / "small", frames=1, roofs=[0]) / "00.jpg") as small:
         small.resize((2560, 1920)).save(tmp_path / "large.jpg")
-    dossel.survey(tmp_path / "large.jpg", tmp_path / "run", fast=True)
+    dossel.survey(tmp_path / "large.jpg", tmp_path / "run", fast=True, resolution=0.25)
     with opened(tmp_path / "run") as page:
         sighting = page.get("review/sighting", key="large.jpg")
         reply = page.client.get("api/review/picture?key=large.jpg&scene=close")
@@ -144,17 +144,17 @@ def test_a_new_survey_keeps_the_names_of_two_cards_with_no_file_in_common(tmp_pa
         assert page.get("review/queue")["confirmed"] == 1
 
 
-def test_a_new_survey_tells_of_frames_that_are_gone_or_changed(surveyed, tmp_path):
+def test_a_new_survey_follows_content_and_tells_of_what_is_gone(surveyed, tmp_path):
     with opened(surveyed) as page:
         page.judge("02.jpg", True).raise_for_status()
         page.judge("07.jpg", False).raise_for_status()
         (tmp_path / "flight" / "02.jpg").replace(tmp_path / "flight" / "07.jpg")
         page.post("job", survey=True, fast=True)
         job = page.finished()
-        assert keys(page)[0] == "07.jpg"
-    assert "gone or have changed: 2" in job["notices"][-1]
+    assert "gone or have changed: 1" in job["notices"][-1]
     with Run.open(job["run"]) as run:
-        assert (run.frame("02.jpg").status, run.verdicts()) == ("failed", {})
+        assert (run.frame("02.jpg").status, list(run.verdicts())) == ("failed", ["07.jpg"])
+        assert run.sighting("07.jpg").confirmed  # it is the picture that was 02.jpg
 
 
 def test_the_run_keeps_a_picture_of_what_a_spot_check_confirmed(surveyed, tmp_path):

@@ -119,7 +119,7 @@ def test_watch_picks_the_class_that_makes_findings(tmp_path):
     save(tmp_path / "river.jpg", draw_frame(0, things=("river",))[0])
     dossel.survey(tmp_path / "river.jpg", tmp_path / "run", fast=True, watch="Water")
     with Run.open(tmp_path / "run") as run:
-        assert [s.findings[0].class_name for s in run.sightings()] == ["water"]
+        assert [s.kind for s in run.sightings()] == ["water"]
 
 
 def test_a_video_is_sampled_by_time_and_one_road_in_it_is_one_sighting(tmp_path):
@@ -134,13 +134,10 @@ def test_a_video_is_sampled_by_time_and_one_road_in_it_is_one_sighting(tmp_path)
     assert set(table(tmp_path / "run")) == {"a.mp4#t=0", "a.mp4#t=2"}
 
 
-def test_the_default_flow_repeats_exactly_on_any_number_of_cores(card, weights, monkeypatch):
-    monkeypatch.setattr("dossel.runs.surveyor.LESSONS", 2)
+def test_the_default_flow_repeats_exactly_on_any_number_of_cores(card, weights):
     runs = [dossel.survey(card, card.parent / f"run{n}", look=1, jobs=n) for n in (1, 2)]
     assert table(runs[0].folder) == table(runs[1].folder)
     assert (runs[0].counts.looked, "DJI_0002.JPG" in runs[0].to_review) == (1, True)
-    with Run.open(runs[0].folder) as run:
-        assert run.database.model("adaptation").fingerprint != run.model().fingerprint
 
 
 def test_sightings_that_the_waypoints_leave_out_are_warned_of(run, card):

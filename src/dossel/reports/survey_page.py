@@ -93,7 +93,7 @@ def report_page(run: Run, *, top: int | None = None, confirmed_only: bool = Fals
 def _covered(frame: FrameRecord) -> Ground | None:
     """A frame that was not examined stays on the track, but shades no ground."""
     if frame.ground and frame.status != "ok":
-        return replace(frame.ground, resolution=None, transform=None)
+        return replace(frame.ground, shape=(0, 0), transform=None)
     return frame.ground or frame.as_read
 
 
