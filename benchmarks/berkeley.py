@@ -1,5 +1,6 @@
 """The Mumford-Shah authors' experiment: the Berkeley tables of docs/regions.md.
 
+The earliest merges are made in bulk, as with `--no-exact`.
 `--large` also merges in exact order, and scores `learnt` with weights that never saw the image.
 """
 
@@ -24,7 +25,7 @@ PUBLISHED = {
 }
 SHOWN = Method("hsv"), Method("ciede2000"), Method("polynomial", 2), Method("learnt")
 
-compare = partial(dossel.compare_regions, DATA / "berkeley", overwrite=True)
+compare = partial(dossel.compare_regions, DATA / "berkeley", exact=False, overwrite=True)
 
 
 def overall(title: str, images: Sequence[ImageResult]) -> None:

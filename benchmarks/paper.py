@@ -14,6 +14,8 @@ import cv2
 import numpy as np
 from sklearn.naive_bayes import GaussianNB
 from sklearn.neighbors import KNeighborsClassifier
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import MinMaxScaler
 from sklearn.tree import DecisionTreeClassifier
 
 import dossel
@@ -31,6 +33,7 @@ from dossel.teaching.pairing import read_examples
 
 GEOMA = DATA / "geoma"
 FRAME = GEOMA / "flight" / "00086.jpg"
+UNPRUNED = {"tree": {"confidence": 1}}
 TARGETS = {"forest": "5 x, 100%", "knn": "3 x, 99.9%", "tree": "1 x", "bayes": "1 x"}
 
 
@@ -51,13 +54,16 @@ def features():
 
 
 def with_peer(name, task):
-    """Our classifier, and scikit-learn's. The forests are the very same trees."""
+    """Our classifier, and scikit-learn's. The forests are the very same trees.
+
+    scikit-learn cannot prune as Weka does, so here neither tree is pruned.
+    """
     if name == "forest":
         peer = grow_forest(task)
         return Forest.from_trees(peer.estimators_), peer
     peer = {
-        "tree": DecisionTreeClassifier(criterion="entropy", random_state=0),
-        "knn": KNeighborsClassifier(5),
+        "tree": DecisionTreeClassifier(criterion="entropy", min_samples_leaf=2, random_state=0),
+        "knn": make_pipeline(MinMaxScaler(), KNeighborsClassifier(5)),
         "bayes": GaussianNB(),
     }[name]
     return CLASSIFIERS[name].fit(task), peer.fit(task.table.T.astype(np.float32), task.labels)
@@ -70,7 +76,7 @@ def classifiers(title, images):
     table = paper_features(Blur().apply(read_image(FRAME).pixels)).reshape(79, -1)
     rows = np.ascontiguousarray(table.T, np.float32)  # the layout that suits the peer
     for name, target in TARGETS.items():
-        ours, peer = with_peer(name, sample.task(parameters(name, {}), 1))
+        ours, peer = with_peer(name, sample.task(parameters(name, UNPRUNED.get(name, {})), 1))
         same = np.mean(classify(ours, table, 3)[0] == peer.predict(rows))
         repeats = 1 if name == "knn" else 3
         seconds = best_seconds(partial(classify, ours, table, 3), repeats)

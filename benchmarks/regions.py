@@ -16,13 +16,14 @@ import numpy as np
 from threadpoolctl import threadpool_limits
 
 from benchmarks.measure import DATA, best_seconds, heading, row
+from benchmarks.object_iou import best_union_iou
 from dossel.arrays import Bytes, Mask
 from dossel.imagery.image import Image
 from dossel.imagery.loader import read_image
 from dossel.labels.masks import read_index_png
 from dossel.merging.hierarchy import METRICS, build_hierarchy
 from dossel.model.cutout import cut_out
-from dossel.scoring.partitions import best_union_iou, overlaps
+from dossel.scoring.partitions import overlaps
 
 Scribbled = tuple[Image, Bytes, Bytes]
 """An image, its strokes, and its truth: 255 object, 128 uncertain."""

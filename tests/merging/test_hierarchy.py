@@ -7,12 +7,13 @@ from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
 from scipy import ndimage
 
+from benchmarks.object_iou import best_union_iou
 from dossel.errors import InputError, LimitError
 from dossel.merging import steps
 from dossel.merging.hierarchy import METRICS, build_hierarchy
 from dossel.merging.polynomial import fit_polynomial
 from dossel.merging.tree import merge_pixels
-from dossel.scoring.partitions import best_union_iou, overlaps, score_partition
+from dossel.scoring.partitions import overlaps, score_partition
 from dossel.synthetic import draw_frame
 from tests.striped_disc import striped_disc
 

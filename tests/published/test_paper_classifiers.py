@@ -1,12 +1,17 @@
 """Each classifier gives the labels that scikit-learn gives."""
 
+from pathlib import Path
+
 import numpy as np
 import pytest
+from PIL import Image
 from sklearn.naive_bayes import GaussianNB
 from sklearn.neighbors import KNeighborsClassifier
+from sklearn.preprocessing import MinMaxScaler
 from sklearn.svm import SVC
 from sklearn.tree import DecisionTreeClassifier
 
+import dossel
 from dossel.errors import InputError, LimitError
 from dossel.progress import silent
 from dossel.published.classifiers.catalogue import CLASSIFIERS, parameters
@@ -42,10 +47,14 @@ def test_the_forest_votes_as_scikit_learns(classes, params):
 @pytest.mark.parametrize(
     ("name", "params", "peer"),
     [
-        ("tree", {}, DecisionTreeClassifier(criterion="entropy", random_state=0)),
-        ("knn", {}, KNeighborsClassifier(5)),
-        ("knn", {"k": 1}, KNeighborsClassifier(1)),
-        ("knn", {"k": 6}, KNeighborsClassifier(6)),
+        (
+            "tree",
+            {"leaf": 1, "confidence": 1},
+            DecisionTreeClassifier(criterion="entropy", random_state=0),
+        ),
+        ("knn", {"normalise": 0}, KNeighborsClassifier(5)),
+        ("knn", {"k": 1, "normalise": 0}, KNeighborsClassifier(1)),
+        ("knn", {"k": 6, "normalise": 0}, KNeighborsClassifier(6)),
         ("bayes", {}, GaussianNB()),
     ],
 )
@@ -63,6 +72,15 @@ def test_the_svm_agrees_with_scikit_learn(classes):
     assert (ours("svm", task, table) == peer.predict((table.T - mean) / deviation)).mean() >= 0.999
 
 
+@pytest.mark.parametrize("classes", [2, 4])
+def test_knn_agrees_with_scikit_learn_on_normalised_and_rounded_features(classes):
+    task, table = task_for("knn", classes), blobs(3000, classes, seed=1)[0]
+    scaler = MinMaxScaler((0, 1530)).fit(task.table.T)
+    train, test = (np.floor(scaler.transform(part.T) + 0.5) for part in (task.table, table))
+    expected = KNeighborsClassifier(5).fit(train, task.labels).predict(test)
+    assert (ours("knn", task, table) == expected).mean() >= 0.999
+
+
 def test_clusters_take_their_commonest_label():
     table = np.repeat([[10, 400, 700]], 5, axis=1).astype(np.uint16)
     labels = np.array([1, 1, 1, 0, 0, 0, 0, 0, 0, 1, 1, 1, 1, 1, 1], np.uint8)
@@ -70,18 +88,70 @@ def test_clusters_take_their_commonest_label():
     assert ours("kmeans", task, np.array([[0, 380, 765]], np.uint16)).tolist() == [1, 0, 1]
 
 
-def test_knn_is_exact_at_the_ends_of_the_range():
-    table = np.array([[0] * 79, [765] * 79, [764] * 79], np.uint16).T
-    assert ours("knn", TrainingSet(table, np.arange(3, dtype="u1"), {"k": 1}), table).tolist() == [
-        0,
-        1,
-        2,
-    ]
+@pytest.mark.parametrize("normalise", [0, 1])
+@pytest.mark.parametrize("features", [79, 600, 1848])
+def test_knn_is_exact_at_the_ends_of_the_range(features, normalise):
+    table = np.array([[0] * features, [765] * features, [764] * features], np.uint16).T
+    task = TrainingSet(table, np.arange(3, dtype="u1"), {"k": 1, "normalise": normalise})
+    assert ours("knn", task, table).tolist() == [0, 1, 2]
+
+
+def test_knn_hears_a_narrow_feature_beside_a_wide_one_and_ignores_a_constant():
+    labels = np.arange(200, dtype="u1") % 2
+    noise = np.random.default_rng(0).integers(0, 766, (2, 200))
+    train, test = (np.array([100 + labels, row, row * 0 + 5], "u2") for row in noise)
+    test[2] = 700
+    normalised, plain = (
+        ours("knn", TrainingSet(train, labels, {"k": 5, "normalise": n}), test) for n in (1, 0)
+    )
+    assert (normalised == labels).all()
+    assert (plain == labels).mean() < 0.7
+
+
+@pytest.mark.parametrize("features", [1, 79, 600, 1848])
+def test_knn_does_not_overflow_far_outside_the_training_range(features):
+    train, test = (np.array([row] * features, "u2") for row in ([380, 381], [0, 765]))
+    task = TrainingSet(train, np.arange(2, dtype="u1"), parameters("knn", {"k": 1}))
+    assert ours("knn", task, test).tolist() == [0, 1]
+
+
+def test_pruning_drops_a_split_that_one_stray_pixel_made_and_keeps_a_real_one():
+    table, labels = np.arange(32, dtype="u2")[None], np.repeat([0, 1], 16).astype("u1")
+    labels[6] = 1
+    pruned, whole = (
+        ours("tree", TrainingSet(table, labels, parameters("tree", {"leaf": 1} | more)), table)
+        for more in ({}, {"confidence": 1})
+    )
+    assert pruned.tolist() == [0] * 16 + [1] * 16
+    assert whole.tolist() == labels.tolist()
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_lower_confidence_leaves_a_smaller_tree_that_is_still_sound(seed):
+    sizes = []
+    for confidence in 1, 0.25, 0.01, 1e-6:
+        params = parameters("tree", {"confidence": confidence})
+        tree = CLASSIFIERS["tree"].fit(TrainingSet(*blobs(900, seed=seed), params))
+        Forest.restore(vars(tree), 11, 3)
+        assert sorted(tree.splits[:, 2:].ravel()) == [
+            node for node in range(-len(tree.leaves), len(tree.splits)) if node
+        ]
+        sizes.append(len(tree.splits))
+    assert sizes == sorted(sizes, reverse=True)
+    assert sizes[0] > sizes[-1]
+
+
+@pytest.mark.parametrize("name", ["knn", "tree"])
+def test_a_model_of_the_first_release_gives_the_map_that_it_gave_then(name):
+    folder = Path(__file__).parents[1] / "stored/0.1.0/paper"
+    mapped = dossel.segment(folder / "frame.png", model=folder / f"{name}.dossel")
+    assert np.array_equal(mapped, Image.open(folder / f"{name}.png"))
 
 
 def test_the_defaults_are_the_papers():
     assert parameters("forest", {}).items() >= {"trees": 200, "features": 40}.items()
-    assert parameters("knn", {}) == {"k": 5}
+    assert parameters("knn", {}) == {"k": 5, "normalise": 1}
+    assert parameters("tree", {}).items() >= {"confidence": 0.25, "leaf": 2}.items()
     assert CLASSIFIERS["knn"].PARAMETERS["k"].tried == (1, 2, 3, 4, 5, 6, 7)
 
 
@@ -142,8 +212,8 @@ def test_one_patch_of_each_class_cannot_be_cross_validated():
 
 def test_tuning_is_not_fooled_by_near_copies_within_a_patch():
     table, labels = blobs(150)
-    task = TrainingSet(table.repeat(2, axis=1), labels.repeat(2), {"k": 1})
+    task = TrainingSet(table.repeat(2, axis=1), labels.repeat(2), {"k": 1, "normalise": 1})
     params, error = tuned("knn", task, np.arange(300) // 2, (), silent)
     assert params["k"] > 2
     assert 0.05 < error < 0.6
-    assert tuned("knn", task, np.arange(300) // 2, ["k"], silent)[0] == {"k": 1}
+    assert tuned("knn", task, np.arange(300) // 2, ["k"], silent)[0]["k"] == 1

@@ -8,10 +8,11 @@ from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
 from scipy.io import loadmat
 
+from benchmarks.object_iou import best_union_iou
 from dossel.labels.berkeley import read_observers
 from dossel.merging.tree import merge_pixels
 from dossel.published.metrics.protocol import CUTS, Evolution, follow
-from dossel.scoring.partitions import Indexes, benchmark, best_union_iou, score_partition
+from dossel.scoring.partitions import Indexes, benchmark, score_partition
 
 partitions = arrays(np.int32, 12, elements=st.integers(0, 4))
 

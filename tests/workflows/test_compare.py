@@ -133,6 +133,13 @@ def test_a_wrong_call_writes_nothing(train, tmp_path, options, message):
     assert not (tmp_path / "out").exists()
 
 
+@pytest.mark.parametrize("function", [dossel.train, dossel.compare])
+def test_a_misspelt_keyword_is_refused(function, tmp_path):
+    others = {"test": tmp_path} if function is dossel.compare else {}
+    with pytest.raises(TypeError, match="blur_width"):
+        function(tmp_path, tmp_path / "out", blur_width=3, **others)
+
+
 def test_a_mosaics_tiles_reach_dossels_own_methods_at_the_working_scale(tmp_path):
     labels = np.zeros((1000, 1700), np.uint8)
     labels[0, 0], labels[-1, -1] = 1, 2

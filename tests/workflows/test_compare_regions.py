@@ -1,4 +1,5 @@
 import csv
+import re
 
 import numpy as np
 import pytest
@@ -11,6 +12,7 @@ import dossel
 from dossel.errors import InputError
 from dossel.labels.berkeley import read_observers
 from dossel.labels.drawn_strokes import agreed_object, draw_strokes
+from dossel.published.metrics import trials
 from tests.striped_disc import striped_disc
 
 PIXELS, DISC, STROKES = striped_disc()
@@ -64,6 +66,35 @@ def test_every_cut_is_scored_against_every_observer(run, folder):
 def test_images_are_chosen_by_agreement_and_by_name(folder, options, names):
     comparison = dossel.compare_regions(folder, folder / "out", metrics="rgb", **options)
     assert [image.name for image in comparison.images] == names
+
+
+def test_merging_is_exact_unless_asked_otherwise_or_the_image_is_too_large(
+    run, folder, monkeypatch
+):
+    def compared(*words):
+        run("compare-regions", folder, "-o", folder, "--metrics", "rgb", "--overwrite", *words)
+        return rows(folder / "indexes.csv"), "in bulk" in (folder / "report.html").read_text(
+            "utf-8"
+        )
+
+    monkeypatch.setattr(trials, "EXACT_REGIONS", 300)
+    exact, bulk = compared("--exact"), compared("--no-exact")
+    assert (exact[1], bulk[1]) == (False, True)
+    assert compared() == exact
+    assert exact[0] != bulk[0]
+    monkeypatch.setattr(trials, "MAX_EXACT_REGIONS", 1000)
+    assert compared() == bulk
+
+
+def test_one_image_or_one_observer_is_given_no_spread(folder):
+    def page(**options):
+        dossel.compare_regions(folder, folder, metrics="rgb,hsv", overwrite=True, **options)
+        return (folder / "report.html").read_text("utf-8").partition("<script")[0]
+
+    assert "±" in page()
+    save_truth(folder / "groundTruth/val/same.mat", HALVES)
+    assert not re.search(r"±|standard error|deviation \d|\bnan[ <]", page(images="val/same"))
+    assert {row["deviation"] for row in rows(folder / "cuts.csv")} == {""}
 
 
 def test_a_ground_truth_of_another_size_fails_alone(run, folder):

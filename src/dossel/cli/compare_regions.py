@@ -7,7 +7,6 @@ import typer
 
 import dossel
 from dossel.cli.options import Jobs, Overwrite
-from dossel.cli.regions import Exact
 from dossel.cli.terminal import terminal
 
 
@@ -33,7 +32,13 @@ def command(
         str, typer.Option(metavar="A,B", help="The metrics to compare.")
     ] = "rgb, hsv, ciede2000, cmc, mahalanobis, polynomial, learnt",
     orders: Annotated[str, typer.Option(metavar="Q,Q", help="The polynomial's.")] = "1, 2, 3, 4",
-    exact: Exact = False,
+    exact: Annotated[
+        bool | None,
+        typer.Option(
+            help="Make every merge one at a time, as the authors did, or the earliest in bulk. "
+            "Default: exact, up to a megapixel."
+        ),
+    ] = None,
     jobs: Jobs = None,
     overwrite: Overwrite = False,
 ) -> None:

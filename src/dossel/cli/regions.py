@@ -10,9 +10,6 @@ from dossel.cli.options import Overwrite
 from dossel.cli.terminal import terminal
 
 ImageFile = Annotated[Path, typer.Argument(metavar="IMAGE", help="A photo or a GeoTIFF.")]
-Exact = Annotated[
-    bool, typer.Option("--exact", help="Make even the earliest merges one at a time: slower.")
-]
 STROKES_HELP = "An index PNG of the image's size: 0 unmarked, 1 object, 2 background."
 
 
@@ -33,7 +30,9 @@ def command(
     weights: Annotated[
         str | None, typer.Option(help="l:c for cmc, or kL:kC:kH for ciede2000. Default: all 1.")
     ] = None,
-    exact: Exact = False,
+    exact: Annotated[
+        bool, typer.Option("--exact", help="Make even the earliest merges one at a time: slower.")
+    ] = False,
     picture: Annotated[
         Path | None, typer.Option(help="Also draw the regions in this file.")
     ] = None,

@@ -1,9 +1,8 @@
-"""Pictures of partitions and strokes."""
+"""Pictures of partitions."""
 
 from io import BytesIO
 from pathlib import Path
 
-import cv2
 import numpy as np
 from PIL import Image
 
@@ -49,15 +48,3 @@ def write_picture(path: Path, values: np.ndarray) -> None:
 def refuse_lossy(path: Path) -> None:
     if _KINDS.get(path.suffix.lower()) == "JPEG":
         raise OutputError(f"A JPEG would blur the numbers in {path}. Name a .png or a .tif.")
-
-
-def strokes_overlay(strokes: Bytes) -> bytes:
-    """A clear PNG with the object's strokes in orange and the background's in blue, edged white."""
-    colours = np.array([(0, 0, 0, 0), (255, 90, 0, 255), (0, 140, 255, 255)], np.uint8)[strokes]
-    colours[cv2.dilate(strokes, np.ones((5, 5), np.uint8)) > strokes] = 255
-    return encode(colours)
-
-
-def partition_picture(pixels: Bytes, labels: Ints) -> bytes:
-    """A PNG of the regions in their mean colours, outlined."""
-    return encode(draw_regions(draw_regions(pixels, labels, "means"), labels, "outlines"))

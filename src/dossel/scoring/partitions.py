@@ -15,6 +15,7 @@ from numpy.typing import NDArray
 from dossel.arrays import Doubles, Ints
 
 Counts = NDArray[np.int64]
+DISSIMILARITIES = ("rand", "fowlkes_mallows", "jaccard", "van_dongen_doubled")
 
 
 @dataclass(frozen=True)
@@ -35,7 +36,7 @@ class Indexes:
     @property
     def mean(self) -> float:
         """The Mumford-Shah authors' index."""
-        return (self.rand + self.fowlkes_mallows + self.jaccard + self.van_dongen_doubled) / 4
+        return float(sum(getattr(self, name) for name in DISSIMILARITIES)) / 4
 
 
 @dataclass(frozen=True)
@@ -101,10 +102,3 @@ def benchmark(scores: Sequence[Sequence[Sequence[Indexes]]], pixels: Sequence[in
     weights = [len(image[0]) * size for image, size in zip(scores, pixels, strict=True)]
     ods, ois = highest(-table("variation"))
     return Benchmark(highest(table("covering"), weights), highest(1 - table("rand")), (-ods, -ois))
-
-
-def best_union_iou(table: Counts) -> float:
-    """The highest IoU with column 1 of `table` that any union of its rows reaches."""
-    purest = np.argsort(-table[:, 1] / np.maximum(table.sum(axis=1), 1))
-    outside, inside = np.cumsum(table[purest], axis=0).T
-    return float((inside / (inside[-1] + outside)).max())

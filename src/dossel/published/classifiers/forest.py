@@ -6,7 +6,7 @@ from typing import Any, ClassVar, Self
 
 import numpy as np
 
-from dossel.arrays import Doubles, Ints
+from dossel.arrays import Doubles, Ints, Mask
 from dossel.kernels import kernel
 from dossel.model.lanes import LANES, add_where, at_most
 from dossel.published.classifiers.contract import (
@@ -49,13 +49,16 @@ class Forest:
         return cls.from_trees(grow_forest(task).estimators_)
 
     @classmethod
-    def from_trees(cls, trees: Sequence[Any]) -> Self:
-        """Convert fitted scikit-learn trees."""
+    def from_trees(cls, trees: Sequence[Any], confidence: float | None = None) -> Self:
+        """Convert fitted scikit-learn trees, pruning them if a `confidence` is given."""
         splits, leaves, roots = [], [], []
         n_splits = n_leaves = 0
         for tree in (fitted.tree_ for fitted in trees):
-            inner = tree.children_left >= 0
-            place = np.where(inner, n_splits + inner.cumsum() - 1, -n_leaves - (~inner).cumsum())
+            inner = _pruned(tree, confidence) if confidence else tree.children_left >= 0
+            ends = np.zeros_like(inner)
+            ends[np.r_[0, tree.children_left[inner], tree.children_right[inner]]] = True
+            ends &= ~inner
+            place = np.where(inner, n_splits + inner.cumsum() - 1, -n_leaves - ends.cumsum())
             columns = (
                 tree.feature,
                 tree.threshold // 1,
@@ -64,7 +67,7 @@ class Forest:
             # A tree that is one leaf gets a split that sends everything to it.
             rows = np.column_stack(columns)[inner] if inner[0] else [[0, TOP, place[0], place[0]]]
             splits.append(rows)
-            leaves.append(np.rint(tree.value[~inner, 0] * _VOTE))
+            leaves.append(np.rint(tree.value[ends, 0] * _VOTE))
             roots.append(n_splits)
             n_splits, n_leaves = n_splits + len(rows), n_leaves + len(leaves[-1])
         return cls(*(np.concatenate(part).astype(np.int32) for part in (splits, leaves, [roots])))
@@ -94,7 +97,8 @@ class Forest:
 class Tree(Forest):
     PARAMETERS: ClassVar[Mapping[str, Parameter]] = {
         "depth": Parameter(MAX_DEPTH, 1, MAX_DEPTH, tried=(4, 8, 16, MAX_DEPTH)),
-        "leaf": Parameter(1, 1, 100_000, tried=(1, 5, 25)),
+        "leaf": Parameter(2, 1, 100_000, tried=(2, 5, 25)),
+        "confidence": Parameter(0.25, 1e-6, 1),
     }
 
     @classmethod
@@ -102,7 +106,29 @@ class Tree(Forest):
         from sklearn.tree import DecisionTreeClassifier
 
         tree = DecisionTreeClassifier(**_tree_settings(task))
-        return cls.from_trees([tree.fit(task.table.T, task.labels)])
+        return cls.from_trees([tree.fit(task.table.T, task.labels)], task.params["confidence"])
+
+
+def _pruned(tree: Any, confidence: float) -> Mask:
+    """The nodes that still split after C4.5's pruning (Quinlan 1993), which Weka's J48 uses.
+
+    A node's errors are taken at the upper limit of their binomial confidence interval. It becomes
+    a leaf if, to a tenth of a pixel, that is no worse than its branches.
+    """
+    from scipy.special import betaincinv
+
+    sizes, left, right = tree.n_node_samples, tree.children_left, tree.children_right
+    wrong = np.rint(sizes * (1 - tree.value[:, 0].max(axis=1)))
+    errors = np.maximum(sizes * betaincinv(wrong + 1, sizes - wrong, 1 - confidence), wrong)
+    inner: Mask = left >= 0
+    nodes = np.flatnonzero(inner)  # a node comes before its branches
+    for node in nodes[::-1]:
+        below = errors[left[node]] + errors[right[node]]
+        inner[node] = errors[node] > below + 0.1
+        errors[node] = below if inner[node] else errors[node]
+    for node in nodes:
+        inner[[left[node], right[node]]] &= inner[node]
+    return inner
 
 
 def grow_forest(task: TrainingSet) -> Any:

@@ -3,12 +3,13 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from operator import attrgetter
 
 import numpy as np
 
 from dossel.arrays import Doubles, Ints
 from dossel.merging.tree import Hierarchy
-from dossel.scoring.partitions import Indexes, overlaps, score_overlaps
+from dossel.scoring.partitions import DISSIMILARITIES, Indexes, overlaps, score_overlaps
 
 CUTS = (250, 225, 200, 180, 150, 120, 100, 80, 60, 50, 40, 30, 20, 10, 9, 8, 7, 6, 5, 4, 3, 2)
 
@@ -21,8 +22,14 @@ class Evolution:
     """By cut, then by observer."""
 
     @cached_property
+    def values(self) -> Doubles:
+        """(cuts, observers, the four DISSIMILARITIES)."""
+        read = attrgetter(*DISSIMILARITIES)
+        return np.array([[read(indexes) for indexes in cut] for cut in self.scores])
+
+    @property
     def by_observer(self) -> Doubles:
-        return np.array([[indexes.mean for indexes in cut] for cut in self.scores])
+        return np.asarray(self.values.mean(axis=2))
 
     @property
     def means(self) -> Doubles:
@@ -30,13 +37,17 @@ class Evolution:
 
     @property
     def deviations(self) -> Doubles:
-        """The sample standard deviation over observers; 0 for a lone one."""
-        return np.asarray(self.by_observer.std(axis=1, ddof=int(len(self.scores[0]) > 1)))
+        return deviation(self.by_observer)
 
     @property
     def best(self) -> int:
         """The position in CUTS of the lowest mean. It is chosen with the ground truth."""
         return int(self.means.argmin())
+
+
+def deviation(rows: Doubles) -> Doubles:
+    """The sample standard deviation of each row. A lone value has none: NaN."""
+    return rows.std(axis=1, ddof=1) if rows.shape[1] > 1 else np.full(len(rows), np.nan)
 
 
 def follow(hierarchy: Hierarchy, observers: Sequence[Ints]) -> Evolution:

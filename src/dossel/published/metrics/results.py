@@ -6,7 +6,7 @@ from dataclasses import astuple, dataclass, fields
 import numpy as np
 
 from dossel.merging.tree import Hierarchy
-from dossel.published.metrics.protocol import CUTS, Evolution
+from dossel.published.metrics.protocol import CUTS, Evolution, deviation
 from dossel.scoring.partitions import Benchmark, Indexes, benchmark
 from dossel.tables import table_text
 
@@ -22,7 +22,7 @@ class Method:
 
 
 @dataclass(frozen=True, eq=False)
-class Trial:
+class ScoredHierarchy:
     """One method on one image."""
 
     evolution: Evolution
@@ -38,7 +38,9 @@ class ImageResult:
     shape: tuple[int, int]
     stroked_from: int | None
     """The observer, from 1, whose partition the strokes were generated from. None if given."""
-    trials: Mapping[Method, Trial]
+    trials: Mapping[Method, ScoredHierarchy]
+    exact: bool
+    """Whether even the earliest merges were made one at a time."""
     photo: bytes
     strokes: bytes
     observers: Sequence[tuple[int, bytes]]
@@ -52,12 +54,14 @@ class Standing:
     method: Method
     index: float
     """The mean, over images, of the index at each one's best cut."""
+    dissimilarities: tuple[float, ...]
+    """The Rand, Fowlkes-Mallows, Jaccard and van Dongen values that `index` is the mean of."""
     deviation: float
-    """The mean, over images, of the deviation between observers at that cut."""
+    """The mean deviation between observers at that cut. NaN if no image has two observers."""
     lead: float
     """How much lower its index is than the first method's, on average."""
     lead_error: float
-    """The standard error of that difference."""
+    """The standard error of that difference. NaN for a lone image."""
     wins: int
     """Images on which no method has a lower index."""
     benchmark: Benchmark
@@ -76,12 +80,15 @@ def standings(images: Sequence[ImageResult]) -> list[Standing]:
     runs = [[image.trials[method].evolution for image in images] for method in methods]
     best = np.array([[run.means[run.best] for run in row] for row in runs])
     leads, pixels = best[0] - best, [image.shape[0] * image.shape[1] for image in images]
-    errors = leads.std(axis=1, ddof=int(len(images) > 1)) / np.sqrt(len(images))
+    errors = deviation(leads) / np.sqrt(len(images))
     return [
         Standing(
             method,
             index=float(best[at].mean()),
-            deviation=float(np.mean([run.deviations[run.best] for run in runs[at]])),
+            dissimilarities=tuple(
+                np.mean([r.values[r.best].mean(0) for r in runs[at]], 0).tolist()
+            ),
+            deviation=_mean_of_known([run.deviations[run.best] for run in runs[at]]),
             lead=float(leads[at].mean()),
             lead_error=float(errors[at]),
             wins=int((best[at] == best.min(axis=0)).sum()),
@@ -89,6 +96,10 @@ def standings(images: Sequence[ImageResult]) -> list[Standing]:
         )
         for at, method in enumerate(methods)
     ]
+
+
+def _mean_of_known(values: Sequence[float]) -> float:
+    return np.nan if np.isnan(values).all() else float(np.nanmean(values))
 
 
 def indexes_csv(images: Sequence[ImageResult]) -> str:
@@ -111,12 +122,12 @@ def cuts_csv(images: Sequence[ImageResult]) -> str:
             *lead,
             k,
             round(float(mean), 6),
-            round(float(deviation), 6),
+            None if np.isnan(spread) else round(float(spread), 6),
             int(k == CUTS[run.best]),
             f"generated from observer {image.stroked_from}" if image.stroked_from else "given",
         ]
         for image, lead, run in _runs(images)
-        for k, mean, deviation in zip(CUTS, run.means, run.deviations, strict=True)
+        for k, mean, spread in zip(CUTS, run.means, run.deviations, strict=True)
     )
     return table_text(header, rows)
 

@@ -6,7 +6,7 @@ averages the three. We keep their sum, so every feature here is a whole number o
 
 import math
 from dataclasses import dataclass
-from typing import Any, Literal, Self, cast
+from typing import Literal, cast
 
 import cv2
 import numpy as np
@@ -63,12 +63,6 @@ class Blur:
             )
         if not isinstance(self.sigma, int | float) or not 0.1 <= self.sigma <= 100:
             raise InputError(f"--blur-sigma is a number from 0.1 to 100, not {self.sigma!r}.")
-
-    @classmethod
-    def of(cls, kind: str | None, size: int | None, sigma: float | None) -> Self:
-        """From options, of which None keeps the default."""
-        given: dict[str, Any] = {"kind": kind, "size": size, "sigma": sigma}
-        return cls(**{name: value for name, value in given.items() if value is not None})
 
     @property
     def reach(self) -> int:

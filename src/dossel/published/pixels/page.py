@@ -2,11 +2,16 @@
 
 import math
 import random
+import re
+import secrets
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any
 
 from dossel.classes import class_colours, no_data_colour
+from dossel.files import write_file
+from dossel.published.pixels.pictures import Pictures
 from dossel.published.pixels.results import PUBLISHED, PUBLISHED_FEATURE_MS, TITLES, Comparison
 from dossel.reports.pages import render
 from dossel.tables import table_text
@@ -21,18 +26,18 @@ class Setup:
     """How many the paper's classifiers learnt from."""
     params: Mapping[str, Mapping[str, float]]
     notices: Sequence[str]
-    palette: str
 
 
-def compare_page(
-    comparison: Comparison, setup: Setup, example: str, baselines: Sequence[tuple[str, str]]
-) -> str:
-    """`baselines` holds captions and pictures of the frame named `example`."""
+def write_report(
+    comparison: Comparison, setup: Setup, baselines: Sequence[tuple[str, str]], pictures: Pictures
+) -> None:
+    """Write report.html and results.csv. `baselines` are captioned pictures of one frame."""
+    path = pictures.output / "report.html"
     results = comparison.results
     scores = {method: result.score for method, result in results.items() if result.score}
     times = [ms for r in results.values() for ms in (r.feature_ms, r.classification_ms)]
-    colours = class_colours(comparison.classes, setup.palette)
-    return render(
+    colours = class_colours(comparison.classes, pictures.palette)
+    page = render(
         "compare.html",
         comparison=comparison,
         setup=setup,
@@ -45,11 +50,20 @@ def compare_page(
         decades=max(math.ceil(math.log10(max(*times, 1))), 1),
         log10=math.log10,
         legend=list(zip(comparison.classes, colours, strict=True)),
-        blank=no_data_colour(setup.palette),
-        example=example,
+        blank=no_data_colour(pictures.palette),
         baselines=baselines,
         marking=_marking(comparison),
+        identity=_identity(path),
     )
+    write_file(pictures.output / "results.csv", comparison.table())
+    write_file(path, page)
+    pictures.remove_unused(page)
+
+
+def _identity(page: Path) -> str:
+    """What the browser keeps this comparison's marks under. Running it again keeps them."""
+    earlier = page.is_file() and re.search(rb'data-comparison="(\w+)"', page.read_bytes())
+    return earlier[1].decode() if earlier else secrets.token_hex(8)
 
 
 def _round_step(least: float) -> float:

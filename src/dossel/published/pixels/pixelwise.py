@@ -64,7 +64,8 @@ class Pixelwise:
         try:
             features = FeatureSet(settings["features"], Blur(**settings["blur"]))
             name = settings["classifier"]
-            params = parameters(name, {**settings["params"]})
+            params = {**settings["params"]}
+            parameters(name, params)  # only a check: today's defaults may not be those it had
         except (InputError, KeyError, TypeError, IndexError) as error:
             raise damaged("its classifier's settings cannot be read") from error
         if features.kind not in ("paper", "pyramid") or bands < 3:

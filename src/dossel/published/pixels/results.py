@@ -101,6 +101,10 @@ class Comparison:
         names = self.trials[0].baselines
         return {name: median(trial.baselines[name] for trial in self.trials) for name in names}
 
+    @property
+    def most_varied(self) -> Trial:
+        return max(self.trials, key=lambda trial: trial.variety)
+
     def table(self) -> str:
         """CSV, with a row for each method and baseline. Shares run from 0 to 1."""
         ious = [f"iou_{name}" for name in self.classes]

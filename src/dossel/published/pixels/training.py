@@ -140,6 +140,3 @@ def fit_pixelwise(
     classifier = CLASSIFIERS[name].fit(replace(task, progress=progress))
     progress(f"Fitting {name}", 1, 1)
     return Pixelwise(sample.features, kept, name, task.params, classifier, sample.taught)
-
-
-Recipe = ClassifierSpec  # until workflows/train.py has switched to options.plan_training

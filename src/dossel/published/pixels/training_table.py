@@ -5,15 +5,9 @@ from pathlib import Path
 
 import numpy as np
 
-from dossel.errors import InputError
 from dossel.files import replacing, write_file
 from dossel.published.pixels.training import PixelSample
 from dossel.tables import table_text
-
-
-def check_table_name(path: Path) -> None:
-    if path.suffix.lower() not in (".arff", ".csv"):
-        raise InputError(f"--table writes .arff or .csv, and {path} is neither.")
 
 
 def write_table(path: Path, sample: PixelSample, classes: Sequence[str]) -> None:

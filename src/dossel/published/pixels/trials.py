@@ -1,29 +1,32 @@
-"""Run every method of a comparison on one test frame."""
+"""Run every method of a comparison on each test frame."""
 
+import logging
 import time
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import TypeVar
+from functools import partial
 
 import numpy as np
 
 from dossel.arrays import Bytes
+from dossel.errors import InputError
 from dossel.imagery.image import Image, Reading
 from dossel.model.features import Features
 from dossel.model.mapping import see
 from dossel.model.maps import ClassMap
 from dossel.model.model import Model
+from dossel.progress import Progress
 from dossel.published.pixels.baselines import components, otsu_levels, watershed_basins
 from dossel.published.pixels.cases import Case
 from dossel.published.pixels.feature_sets import FeatureSet
 from dossel.published.pixels.features import Blur
 from dossel.published.pixels.pictures import Pictures
 from dossel.published.pixels.pixelwise import Pixelwise
-from dossel.published.pixels.results import Outcome, Trial
+from dossel.published.pixels.results import Comparison, Outcome, Trial
 from dossel.reports.rasters import enlarged
 from dossel.scoring.maps import score_map
 
-T = TypeVar("T")
+_notices = logging.getLogger("dossel")
 _Mapped = tuple[Bytes, float, float]
 """A map, and the seconds that its features and its classification took."""
 
@@ -34,17 +37,31 @@ class Entrants:
 
     blur: Blur
     reading: Reading
-    classifiers: Mapping[str, Pixelwise]
+    classifiers: Sequence[Pixelwise]
     model: Model | None
-    looks: Mapping[str, bool]
-    """The methods that use `model`, and whether each takes the second look."""
+    own: Sequence[str]
+    """The methods that use `model`: "fast", "default" or both."""
     resolution: float | None
 
-    def warm_up(self) -> None:
-        """Compile and load everything, so that no method's time includes that."""
-        self._maps(Image(np.zeros((64, 64, 3), np.uint8)), None)
+    def try_all(
+        self, cases: Sequence[Case], pictures: Pictures, jobs: int | None, progress: Progress
+    ) -> Comparison:
+        trials, failed = {}, {}
+        with open_pool(jobs, None, progress) as pool:
+            # Compile and load everything first, so that no method's time includes that.
+            self._maps(Image(np.zeros((64, 64, 3), np.uint8)), None)
+            for case, result in pool.map(partial(self._trial, pictures=pictures), cases, "Mapping"):
+                if isinstance(result, Failure):
+                    failed[case.name] = result.cause
+                    _notices.warning(f"{case.name} was not examined: {result.cause}")
+                else:
+                    trials[case.name] = result
+        if not trials:
+            raise InputError("None of the test frames could be examined.")
+        ordered = tuple(trials[case.name] for case in cases if case.name in trials)
+        return Comparison(tuple(pictures.classes), ordered, dict(sorted(failed.items())))
 
-    def trial(self, case: Case, pictures: Pictures) -> Trial:
+    def _trial(self, case: Case, pictures: Pictures) -> Trial:
         image, labels = case.read(self.reading)
         maps = self._maps(image, case)
         outcomes = {
@@ -75,17 +92,17 @@ class Entrants:
         if self.model is not None:
             reading = self.model.reading
             reduced = case.at_working_scale(image, reading, self.resolution) if case else image
-            for method, look in self.looks.items():
-                maps[method] = _own_map(self.model, reduced, look, image)
+            for method in self.own:
+                maps[method] = _own_map(self.model, reduced, method == "default", image)
         return maps
 
     def _paper_maps(self, image: Image) -> dict[str, _Mapped]:
         """The classifiers share one computation of the features."""
-        maps = {name: ClassMap(*np.zeros((2, *image.shape), np.uint8)) for name in self.classifiers}
+        maps = {c.name: ClassMap(*np.zeros((2, *image.shape), np.uint8)) for c in self.classifiers}
         seconds, start = dict.fromkeys(maps, 0.0), time.thread_time()
         for tile in FeatureSet("paper", self.blur).tiles(image.pixels, image.valid, image.valid):
-            for name, classifier in self.classifiers.items():
-                seconds[name] += _timed(classifier.fill, maps[name], tile, image)[1]
+            for one in self.classifiers:
+                seconds[one.name] += _timed(one.fill, maps[one.name], tile, image)[1]
         features = time.thread_time() - start - sum(seconds.values())
         return {name: (maps[name].classes, features, seconds[name]) for name in maps}
 
