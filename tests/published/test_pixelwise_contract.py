@@ -65,7 +65,7 @@ class TestContract:
 
     def test_fitting_again_gives_the_same_file(self, name, kind):
         first = model(name, kind)
-        assert model_bytes(replace(first, sweep=fit(name, sample(kind)))) == model_bytes(first)
+        assert model_bytes(replace(first, base=fit(name, sample(kind)))) == model_bytes(first)
 
     def test_it_survives_a_file_and_a_trip_to_a_worker(self, name, kind, tmp_path):
         first, image = model(name, kind), example(2).image

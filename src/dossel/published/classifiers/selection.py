@@ -29,7 +29,7 @@ def folds(task: TrainingSet, groups: Ints) -> list[tuple[Ints, Ints]]:
     """Training and test pixels of each fold. No group is split, and each trains on every class."""
     from sklearn.model_selection import StratifiedGroupKFold
 
-    count = min(FOLDS, len(np.unique(groups)), np.bincount(task.labels).min())
+    count = min(FOLDS, len(np.unique(groups)), int(np.bincount(task.labels).min()))
     splits = StratifiedGroupKFold(count).split(groups, task.labels, groups) if count > 1 else []
     usable = [
         (train, test)

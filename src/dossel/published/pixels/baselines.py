@@ -10,13 +10,13 @@ from dossel.arrays import Bytes, Floats, Ints
 
 def otsu_levels(rgb: Bytes) -> Bytes:
     """1 dark, 2 middle and 3 bright, by the two thresholds that best separate the grey levels."""
-    grey = cv2.cvtColor(rgb, cv2.COLOR_RGB2GRAY)
+    grey = cast(Bytes, cv2.cvtColor(rgb, cv2.COLOR_RGB2GRAY))
     histogram = np.bincount(grey.ravel(), minlength=256).astype(np.float64)
     counts, sums = histogram.cumsum(), (histogram * np.arange(256)).cumsum()
     low, high = np.triu_indices(256, 1)
     n = np.diff([0 * low, counts[low], counts[high], 0 * low + counts[-1]], axis=0)
     s = np.diff([0 * low, sums[low], sums[high], 0 * low + sums[-1]], axis=0)
-    best = (s**2 / np.maximum(n, 1)).sum(axis=0).argmax()
+    best = (np.square(s) / np.maximum(n, 1)).sum(axis=0).argmax()
     levels: Bytes = np.uint8(1) + (grey > low[best]) + (grey > high[best])
     return levels
 

@@ -44,7 +44,7 @@ class Pictures:
         levels, basins = otsu_levels(blurred), watershed_basins(blurred)
         colours = np.random.default_rng(0).integers(60, 256, (basins.max() + 2, 3), np.uint8)
         colours[-1] = 0
-        views = {
+        views: dict[str, np.ndarray] = {
             f"Otsu, two thresholds: {components(levels)[0]:,} components": (levels - 1) * 127,
             f"Watershed: {basins.max():,} components": colours[basins],
             "Sobel without the blur": cv2.convertScaleAbs(sobel(rgb)),

@@ -11,6 +11,7 @@ import numpy as np
 from dossel.arrays import Bytes
 from dossel.errors import InputError
 from dossel.imagery.image import Image, Reading
+from dossel.jobs.pool import Failure, open_pool
 from dossel.model.features import Features
 from dossel.model.mapping import see
 from dossel.model.maps import ClassMap
@@ -84,7 +85,7 @@ class Entrants:
                 "otsu": components(otsu_levels(blurred))[0],
                 "watershed": int(watershed_basins(blurred).max()),
             },
-            variety=float(1 - shares.max(initial=1) / max(shares.sum(), 1)),
+            variety=float(1 - shares.max(initial=1) / max(int(shares.sum()), 1)),
         )
 
     def _maps(self, image: Image, case: Case | None) -> dict[str, _Mapped]:
