@@ -18,7 +18,7 @@ from starlette.testclient import TestClient
 import dossel
 from dossel.classes import BUILT_IN
 from dossel.labels.masks import index_png
-from dossel.reports.polygons import geopackage
+from dossel.surveying.map_polygons import geopackage
 from dossel.synthetic import draw_flight
 from dossel.workbench.server import application
 from tests.docs.pages import COMMANDS, DOCS, blocks, calls, options

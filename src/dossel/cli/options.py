@@ -37,3 +37,10 @@ Scheduler = Annotated[
     str | None,
     typer.Option("--scheduler", metavar="ADDRESS", help="Run on the Dask cluster at this address."),
 ]
+Crs = Annotated[
+    str | None,
+    typer.Option(
+        metavar="CODE",
+        help="The coordinate system of a log or mosaic that names none, such as EPSG:31980.",
+    ),
+]

@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 import dossel
-from dossel.cli.options import Fast, Inputs, Jobs, ModelFile, Overwrite, Resolution, Scheduler
+from dossel.cli.options import Crs, Fast, Inputs, Jobs, ModelFile, Overwrite, Resolution, Scheduler
 from dossel.cli.terminal import terminal
 
 
@@ -21,6 +21,7 @@ def command(
         typer.Option(metavar="default|paper", help="paper: black water, grey forest, white other."),
     ] = "default",
     resolution: Resolution = None,
+    crs: Crs = None,
     every: Annotated[float, typer.Option(help="Seconds between a video's frames.")] = 2.0,
     confidence: Annotated[
         bool, typer.Option("--confidence", help="Also write how sure each pixel's class is.")
@@ -47,6 +48,7 @@ def command(
             jobs=jobs,
             palette=palette,
             resolution=resolution,
+            crs=crs,
             every=every,
             confidence=confidence,
             polygons=polygons,

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 import dossel
-from dossel.cli.options import Fast, Jobs, ModelFile, Overwrite, Resolution, Scheduler
+from dossel.cli.options import Crs, Fast, Jobs, ModelFile, Overwrite, Resolution, Scheduler
 from dossel.cli.terminal import printable, terminal
 
 if TYPE_CHECKING:
@@ -79,15 +79,7 @@ def command(
             rich_help_panel=_PLACES,
         ),
     ] = None,
-    crs: Annotated[
-        str | None,
-        typer.Option(
-            metavar="CODE",
-            help="The coordinate system of a log or mosaic that does not name its own, such as"
-            " EPSG:31980.",
-            rich_help_panel=_PLACES,
-        ),
-    ] = None,
+    crs: Crs = None,
     every: Annotated[
         float | None,
         typer.Option(metavar="SECONDS", help="The time between a video's frames. Default: 2."),

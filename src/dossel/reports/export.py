@@ -80,7 +80,7 @@ def write_table(
     if suffix == ".gpkg":
         import numpy as np
 
-        from dossel.reports.polygons import geopackage
+        from dossel.surveying.map_polygons import geopackage
 
         arrays: dict[str, Any] = {
             name: np.array([r[name] for r in rows], kind) for name, kind in columns.items()

@@ -23,7 +23,7 @@ def write_maps(run: Run, wanted: bool, overwrite: bool, pool: Pool) -> None:
     ours: dict[str, int] = json.loads(run.database.fact("maps") or "{}")
     if not (wanted or ours):
         return
-    from dossel.reports.rasters import legend_path, map_stems
+    from dossel.surveying.map_files import legend_path, map_stems
 
     folder, flight = run.folder / MAPS, run.flight()
     stems = map_stems([frame.input for frame in flight])
@@ -52,7 +52,7 @@ def write_maps(run: Run, wanted: bool, overwrite: bool, pool: Pool) -> None:
 
 
 def _write_map(run: Run, item: tuple[FrameRecord, Path]) -> None:
-    from dossel.reports.rasters import png_map
+    from dossel.surveying.map_files import png_map
 
     frame, path = item
     [first, *_] = views = run.views(frame)
@@ -64,8 +64,8 @@ def _write_map(run: Run, item: tuple[FrameRecord, Path]) -> None:
 
 
 def _write_mosaic(run: Run, frame: FrameRecord, path: Path) -> None:
-    from dossel.reports.rasters import write_legend
-    from dossel.reports.rasters_tiled import TiledMap, pack_tile
+    from dossel.surveying.map_files import write_legend
+    from dossel.surveying.map_tiles import TiledMap, pack_tile
 
     recipe = run.settings.recipe
     mosaic = open_windows(

@@ -1,7 +1,7 @@
 """How `survey` and `segment` go on where they stopped.
 
 Both cut their inputs into pieces, ask their own record which are done, and store results as they
-come in. Both know a source by its stamp, and where that has changed, by its content.
+come in.
 """
 
 import time
@@ -34,11 +34,11 @@ class Piece:
         return self.frame_id, self.number
 
 
-def pieces_of(frame_id: int, frame: Frame, mosaic: Mosaic | None, side: int) -> list[Piece]:
-    """`side` is that of a tile, in working pixels."""
+def pieces_of(frame_id: int, frame: Frame, mosaic: Mosaic | None, *side: int) -> list[Piece]:
+    """`side` is that of a tile, in working pixels, if not the usual one."""
     if mosaic is None:
         return [Piece(frame_id, frame)]
-    tiles = mosaic.tiles(REACH, ALIGN, side)
+    tiles = mosaic.tiles(REACH, ALIGN, *side)
     return [Piece(frame_id, frame, at, mosaic, tile) for at, tile in enumerate(tiles)]
 
 

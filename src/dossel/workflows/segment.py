@@ -21,10 +21,10 @@ from dossel.model.file import load_model
 from dossel.model.model import Model
 from dossel.networks.weights import ensure_weights
 from dossel.progress import Progress, silent
-from dossel.workflows.segment_job import Job
-from dossel.workflows.segment_ledger import Origin, open_ledger
-from dossel.workflows.segment_mapping import Mapper
-from dossel.workflows.segment_plan import AREAS, make_room, plan_tasks
+from dossel.store.ledger import Origin, open_ledger
+from dossel.surveying.segment_mapping import Mapper
+from dossel.surveying.segment_plan import AREAS, make_room, plan_tasks
+from dossel.surveying.segment_stages import Job
 
 Picture = StrPath | NDArray[Any]
 
@@ -48,6 +48,7 @@ def segment(
     jobs: int | None = None,
     palette: str = "default",
     resolution: float | None = None,
+    crs: str | None = None,
     every: float = DEFAULT_EVERY,
     confidence: bool = False,
     polygons: bool = False,
@@ -70,7 +71,7 @@ def segment(
     check_resolution(resolution)
     loaded = load_model(model)
     class_colours(loaded.classes, palette)  # a wrong name must stop the job, not fail each frame
-    mapper = Mapper(loaded, not fast and loaded.looks, palette, resolution, confidence)
+    mapper = Mapper(loaded, not fast and loaded.looks, palette, resolution, confidence, crs)
     if output is None:
         if polygons or areas:
             raise InputError("Polygons and areas are files: give an output folder.")
@@ -90,8 +91,7 @@ def segment(
     with open_ledger(folder) as ledger:
         job = Job(mapper, ledger, tasks, make_room(ledger, tasks, wanted, overwrite), failed)
         with open_pool(jobs, scheduler, progress) as pool:
-            job.map_photos(pool)
-            tiled = job.map_tiles(pool)
+            tiled = job.map_pieces(pool)
         with open_pool(jobs, None, progress) as pool:
             job.write_mosaics(pool, tiled, jobs)
             if polygons:

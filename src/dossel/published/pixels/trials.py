@@ -24,8 +24,8 @@ from dossel.published.pixels.features import Blur
 from dossel.published.pixels.pictures import Pictures
 from dossel.published.pixels.pixelwise import Pixelwise
 from dossel.published.pixels.results import Comparison, Outcome, Trial
-from dossel.reports.rasters import enlarged
 from dossel.scoring.maps import score_map
+from dossel.surveying.map_files import enlarged
 
 _notices = logging.getLogger("dossel")
 _Mapped = tuple[Bytes, float, float]

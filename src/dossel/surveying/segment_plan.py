@@ -3,7 +3,7 @@
 import os
 import zlib
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache, partial
 from pathlib import Path
 
@@ -12,9 +12,10 @@ from dossel.imagery.frames import Frame
 from dossel.imagery.mosaic import Mosaic, open_mosaic
 from dossel.jobs.attempt import Failure, attempt
 from dossel.progress import Progress
-from dossel.reports.rasters import legend_path, map_stems
-from dossel.workflows.segment_ledger import Ledger, Origin
-from dossel.workflows.segment_mapping import Mapper
+from dossel.store.ledger import Ledger, Origin
+from dossel.store.sources import stamp
+from dossel.surveying.map_files import legend_path, map_stems
+from dossel.surveying.segment_mapping import Mapper
 
 AREAS = "areas.csv"
 
@@ -50,16 +51,19 @@ def plan_tasks(
 ) -> tuple[list[Task], dict[str, str]]:
     """A task for each frame, and the cause for each that cannot even be opened."""
     tasks, failed, recipe, state_of = [], {}, mapper.recipe, cache(_state)
-    opener = partial(open_mosaic, reading=mapper.model.reading, resolution=mapper.resolution)
+    opener = partial(
+        open_mosaic, reading=mapper.model.reading, resolution=mapper.resolution, crs=mapper.crs
+    )
     for done, (frame, stem) in enumerate(zip(frames, map_stems(frames), strict=True), start=1):
         path, state = frame.path.absolute(), state_of(frame.path)
-        mosaic = attempt(opener, path)
+        mosaic = attempt(partial(opener, page=frame.page), path)
         if isinstance(mosaic, Failure):
             failed[frame.name], mosaic = mosaic.without(path), None
         if mosaic:  # its grid may come from a file beside it
             state += f" {zlib.crc32(f'{mosaic.transform!r} {mosaic.crs}'.encode())}"
-        origin = Origin(ascii(os.path.normpath(path)), state, recipe)
-        tasks.append(Task(Frame(frame.name, path, frame.seconds), mosaic, origin, stem))
+        page = f" page {frame.page + 1}" if frame.page else ""
+        origin = Origin(ascii(os.path.normpath(path)) + page, state, recipe)
+        tasks.append(Task(replace(frame, path=path), mosaic, origin, stem))
         progress("Listing", done, len(frames))
     return tasks, failed
 
@@ -70,9 +74,8 @@ def _state(path: Path) -> str:
         if not path.is_file():
             return ""
         with path.open("rb") as file:
-            stat = os.fstat(file.fileno())
-            file.seek(stat.st_size // 2)
-            return f"{stat.st_size} {stat.st_mtime_ns} {zlib.crc32(file.read(4096))}"
+            file.seek(path.stat().st_size // 2)
+            return f"{stamp(path)} {zlib.crc32(file.read(4096))}"
     except OSError:
         return ""
 

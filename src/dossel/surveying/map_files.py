@@ -43,7 +43,7 @@ def map_stems(frames: Sequence[Frame]) -> list[str]:
 
 
 def _stem(frame: Frame) -> str:
-    if frame.seconds is not None:  # `clip.mp4#t=1.5` has no extension to lose
+    if frame.seconds is not None or frame.page:  # `clip.mp4#t=1.5` has no extension to lose
         return frame.name
     return frame.name.removesuffix(PurePosixPath(frame.name).suffix)
 

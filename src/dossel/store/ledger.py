@@ -1,17 +1,17 @@
 """What `segment` wrote in a folder, and from what: so it can resume, and tell its own files."""
 
 import shutil
-import sqlite3
 from collections.abc import Iterator, Sequence
-from contextlib import closing, contextmanager
+from contextlib import contextmanager
 from dataclasses import astuple, dataclass
 from pathlib import Path
 
-from dossel.errors import InputError, OutputError
 from dossel.files import claim, clear_drafts, digest, replacing, write_file
+from dossel.store.sqlite import SqliteFile
 
 FOLDER = ".dossel-segment"
 VERSION = 1
+_TABLE = "CREATE TABLE files (name TEXT PRIMARY KEY, digest, source, state, recipe)"
 
 
 @dataclass(frozen=True)
@@ -35,9 +35,9 @@ class Delivery:
 
 
 class Ledger:
-    def __init__(self, folder: Path, database: sqlite3.Connection) -> None:
+    def __init__(self, folder: Path, database: SqliteFile) -> None:
         self.folder, self._database = folder, database
-        rows = database.execute("SELECT name, digest, source, state, recipe FROM files").fetchall()
+        rows = database.rows("SELECT name, digest, source, state, recipe FROM files")
         self._digests = {name: written for name, written, *_ in rows}
         self.origins = {name: Origin(*origin) for name, _, *origin in rows}
 
@@ -58,8 +58,7 @@ class Ledger:
         """Delete these files, but for any that someone has changed."""
         for name in filter(self.owns, names):
             (self.folder / name).unlink()
-        with self._database:
-            self._database.executemany("DELETE FROM files WHERE name = ?", zip(names))
+        self._database.write("DELETE FROM files WHERE name = ?", zip(names))
         for name in names:
             del self._digests[name], self.origins[name]
 
@@ -69,8 +68,7 @@ class Ledger:
             self._digests[delivery.name] = digest(delivery.content)
             self.origins[delivery.name] = delivery.origin
         rows = [(d.name, self._digests[d.name], *astuple(d.origin)) for d in deliveries]
-        with self._database:
-            self._database.executemany("REPLACE INTO files VALUES (?, ?, ?, ?, ?)", rows)
+        self._database.write("REPLACE INTO files VALUES (?, ?, ?, ?, ?)", rows)
         for delivery in deliveries:
             if isinstance(delivery.content, bytes):
                 write_file(self.folder / delivery.name, delivery.content)
@@ -86,26 +84,14 @@ def open_ledger(folder: Path) -> Iterator[Ledger]:
     with claim(folder):
         try:
             home.mkdir(exist_ok=True)
-            with closing(sqlite3.connect(home / "files.sqlite")) as database:
-                _prepare(database, folder)
+            with SqliteFile(home / "files.sqlite") as database:
+                if not database.version(VERSION):
+                    with database.writing():
+                        database.rows(_TABLE)
+                        database.rows(f"PRAGMA user_version = {VERSION}")
                 ledger = Ledger(folder, database)
                 clear_drafts((folder / name).parent for name in ledger.origins)
                 yield ledger
-        except sqlite3.Error as error:
-            raise OutputError(f"Cannot keep the record of maps in {home}: {error}.") from error
         finally:
             if ledger and not ledger.origins and not any(home.glob("parts/*/*")):
                 shutil.rmtree(home, ignore_errors=True)
-
-
-def _prepare(database: sqlite3.Connection, folder: Path) -> None:
-    (version,) = database.execute("PRAGMA user_version").fetchone()
-    if version > VERSION:
-        raise InputError(
-            f"A newer Dossel wrote the maps in {folder}. Upgrade, or choose another -o."
-        )
-    if not version:
-        database.executescript(
-            "BEGIN; CREATE TABLE files (name TEXT PRIMARY KEY, digest TEXT, source TEXT,"
-            f" state TEXT, recipe TEXT); PRAGMA user_version = {VERSION}; COMMIT;"
-        )

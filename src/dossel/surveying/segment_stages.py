@@ -9,15 +9,15 @@ from dossel.geo.ground import Ground
 from dossel.imagery.loader import read_shape
 from dossel.imagery.mosaic import Mosaic
 from dossel.jobs.pool import Failure, Pool
-from dossel.model.mapping import ALIGN, REACH
-from dossel.reports.rasters import write_legend
+from dossel.store.ledger import Delivery, Ledger, Origin
+from dossel.surveying.map_files import write_legend
+from dossel.surveying.resume import Piece, pieces_of, work_through
+from dossel.surveying.segment_mapping import Mapper
+from dossel.surveying.segment_plan import AREAS, Task
 from dossel.tables import table_text
-from dossel.workflows.segment_ledger import Delivery, Ledger, Origin
-from dossel.workflows.segment_mapping import Mapper
-from dossel.workflows.segment_plan import AREAS, Task
 
 if TYPE_CHECKING:
-    from dossel.reports.rasters_tiled import TiledMap
+    from dossel.surveying.map_tiles import TiledMap
 
 Result = TypeVar("Result")
 
@@ -40,33 +40,30 @@ class Job:
     def unmapped(self) -> list[Task]:
         return [task for task in self.sound if {task.map, task.confidence} & self.missing]
 
-    def map_photos(self, pool: Pool) -> None:
-        photos = {task.frame: task for task in self.unmapped if not task.mosaic}
-        for batch in pool.batches(self.mapper, list(photos), "Mapping"):
+    def map_pieces(self, pool: Pool) -> dict[Task, TiledMap]:
+        """Map each photo, and each tile of a mosaic, that is not on the disk yet."""
+        tasks, tiled, todo = self.unmapped, {}, []
+        for at, task in enumerate(tasks):
+            pieces = pieces_of(at, task.frame, task.mosaic)
+            if task.mosaic:
+                tiled[task] = parts = self._tiled(task, task.mosaic, pieces)
+                pieces = [piece for piece in pieces if not parts.has(parts.cores[piece.number])]
+            todo += pieces
+
+        def save(results: list[tuple[Piece, list[bytes] | Failure]]) -> None:
             deliveries = []
-            for frame, files in batch:
-                task = photos[frame]
+            for piece, files in results:
+                task = tasks[piece.frame_id]
                 if isinstance(files, Failure):
-                    self.failed[frame.name] = files.without(frame.path)
+                    self.failed.setdefault(task.frame.name, files.without(task.frame.path))
+                elif piece.tile:
+                    tiled[task].put(piece.tile.core, files[0])
                 else:
                     named = zip((task.map, task.confidence), files, strict=False)
                     deliveries += [Delivery(name, file, task.origin) for name, file in named]
             self._deliver(deliveries)
 
-    def map_tiles(self, pool: Pool) -> dict[Task, TiledMap]:
-        """Map each tile that is not on the disk yet, of all the mosaics at once."""
-        tiled = {task: self._tiled(task, task.mosaic) for task in self.unmapped if task.mosaic}
-        pieces = {
-            (parts.mosaic, tile): task
-            for task, parts in tiled.items()
-            for tile in parts.mosaic.tiles(REACH, ALIGN)
-            if not parts.has(tile.core)
-        }
-        for piece, packed in pool.map(self.mapper, list(pieces), "Mapping tiles"):
-            if isinstance(packed, Failure):
-                self.failed.setdefault(pieces[piece].frame.name, packed.without(piece[0].path))
-            else:
-                tiled[pieces[piece]].put(piece[1].core, packed[0])
+        work_through(pool, self.mapper, todo, "Mapping", save)
         return tiled
 
     def write_mosaics(self, pool: Pool, tiled: dict[Task, TiledMap], jobs: int | None) -> None:
@@ -90,7 +87,7 @@ class Job:
                 write_legend(self.ledger.folder / task.map, names, task.map in self.missing)
 
     def write_polygons(self, pool: Pool) -> None:
-        from dossel.reports.polygons import class_polygons
+        from dossel.surveying.map_polygons import class_polygons
 
         def trace(task: Task) -> bytes:
             path = self.ledger.folder / task.map
@@ -101,7 +98,7 @@ class Job:
             self._deliver([Delivery(task.polygons, file, task.origin)])
 
     def write_areas(self, pool: Pool) -> None:
-        from dossel.reports.polygons import class_pixels, hectares
+        from dossel.surveying.map_polygons import class_pixels, hectares
 
         names = self.mapper.model.classes
 
@@ -118,11 +115,11 @@ class Job:
         table = table_text(("path", "class", "pixels", "share", "hectares"), rows)
         self.ledger.deliver([Delivery(AREAS, table.encode(), Origin("", "", self.mapper.recipe))])
 
-    def _tiled(self, task: Task, mosaic: Mosaic) -> TiledMap:
-        from dossel.reports.rasters_tiled import TiledMap
+    def _tiled(self, task: Task, mosaic: Mosaic, pieces: Sequence[Piece]) -> TiledMap:
+        from dossel.surveying.map_tiles import TiledMap
 
         folder = self.ledger.scratch(task.map, f"{task.origin} {self.mapper.confidence}")
-        return TiledMap(folder, mosaic, [tile.core for tile in mosaic.tiles(REACH, ALIGN)])
+        return TiledMap(folder, mosaic, [piece.tile.core for piece in pieces if piece.tile])
 
     def _ground(self, task: Task) -> Ground:
         from dossel.geo.positions import Positions

@@ -17,7 +17,7 @@ from dossel.classes import class_colours
 from dossel.imagery import mosaic
 from dossel.imagery.loader import read_frame
 from dossel.labels.masks import read_index_png
-from dossel.reports.rasters_tiled import TiledMap
+from dossel.surveying.map_tiles import TiledMap
 from dossel.synthetic import draw_frame
 from tests.tagged import UTM_20S, geotiff, tagged_photo
 

@@ -13,9 +13,9 @@ from PIL import Image
 import dossel
 from dossel.errors import InputError, OutputError
 from dossel.imagery.frames import Frame
-from dossel.reports.rasters import enlarged, map_stems
+from dossel.store import ledger
+from dossel.surveying.map_files import enlarged, map_stems
 from dossel.synthetic import draw_frame
-from dossel.workflows import segment_ledger
 from tests.tagged import NADIR, tagged_photo
 
 
@@ -220,7 +220,7 @@ def test_maps_among_the_frames_are_not_mapped_again(card, place):
 def test_a_full_disk_stops_it_and_the_next_run_finishes(
     card, out, tmp_path, monkeypatch, survivors
 ):
-    write, allowed = segment_ledger.write_file, iter(range(survivors))
+    write, allowed = ledger.write_file, iter(range(survivors))
 
     def fill_up(path, content):
         if next(allowed, None) is None:
@@ -228,7 +228,7 @@ def test_a_full_disk_stops_it_and_the_next_run_finishes(
         write(path, content)
 
     with monkeypatch.context() as patch:
-        patch.setattr(segment_ledger, "write_file", fill_up)
+        patch.setattr(ledger, "write_file", fill_up)
         with pytest.raises(OutputError):
             dossel.segment(card, out, fast=True, confidence=True)
     assert len(files(out)) == survivors
@@ -238,7 +238,7 @@ def test_a_full_disk_stops_it_and_the_next_run_finishes(
 
 
 def test_a_second_process_on_the_folder_is_refused(card, out):
-    with segment_ledger.open_ledger(out), pytest.raises(OutputError, match="Another Dossel"):
+    with ledger.open_ledger(out), pytest.raises(OutputError, match="Another Dossel"):
         dossel.segment(card, out, fast=True)
 
 
@@ -246,7 +246,7 @@ def test_a_newer_releases_folder_gets_a_clear_message(card, out):
     dossel.segment(card, out, fast=True)
     with closing(sqlite3.connect(out / ".dossel-segment/files.sqlite")) as database:
         database.execute("PRAGMA user_version = 99")
-    with pytest.raises(InputError, match="newer Dossel"):
+    with pytest.raises(InputError, match="newer release"):
         dossel.segment(card, out, fast=True)
 
 

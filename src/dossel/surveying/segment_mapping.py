@@ -2,17 +2,15 @@
 
 from dataclasses import dataclass
 
-from dossel.imagery.frames import Frame
 from dossel.imagery.grid import Tile
 from dossel.imagery.loader import Source, read_frame
 from dossel.imagery.mosaic import Mosaic
 from dossel.model.mapping import map_image
 from dossel.model.maps import ClassMap
 from dossel.model.model import Model
-from dossel.reports.rasters import enlarged, png_confidence, png_map
+from dossel.surveying.map_files import enlarged, png_confidence, png_map
+from dossel.surveying.resume import Piece
 from dossel.version import __version__
-
-Piece = Frame | tuple[Mosaic, Tile]
 
 
 @dataclass(frozen=True)
@@ -22,6 +20,7 @@ class Mapper:
     palette: str
     resolution: float | None
     confidence: bool
+    crs: str | None = None
 
     @property
     def recipe(self) -> str:
@@ -39,15 +38,15 @@ class Mapper:
 
     def __call__(self, piece: Piece) -> list[bytes]:
         """A photo's map and perhaps its confidence, as PNG files; or one packed tile."""
-        if not isinstance(piece, Frame):
-            return [self._tile(*piece)]
-        image = read_frame(piece, self.model.reading, self.resolution)
+        if piece.mosaic and piece.tile:
+            return [self._tile(piece.mosaic, piece.tile)]
+        image = read_frame(piece.frame, self.model.reading, self.resolution)
         found, shape = map_image(self.model, image, look=self.look), image.full_shape
         files = [png_map(found.classes, shape, self.model.classes, self.palette)]
         return [*files, png_confidence(found.confidence, shape)] if self.confidence else files
 
     def _tile(self, mosaic: Mosaic, tile: Tile) -> bytes:
-        from dossel.reports.rasters_tiled import pack_tile
+        from dossel.surveying.map_tiles import pack_tile
 
         image = mosaic.read(tile.padded)
         # Much of a mosaic's rectangle can be empty, and a second look at it would be wasted.

@@ -9,6 +9,7 @@ import numpy as np
 import shapely
 from numpy.typing import NDArray
 
+from dossel.geo.coordinates import offsets_m
 from dossel.geo.ground import Ground
 from dossel.imagery.grid import Window
 
@@ -38,7 +39,10 @@ def geopackage(
 
 
 def hectares(pixels: float, ground: Ground) -> float | None:
-    return round(pixels * ground.resolution**2 / 10_000, 8) if ground.resolution else None
+    """None where the scale is unknown, or is not the same all over."""
+    if not ground.resolution or ground.camera.oblique:
+        return None
+    return round(pixels * ground.resolution**2 / 10_000, 8)
 
 
 def class_pixels(path: Path, classes: int) -> list[int]:
@@ -76,17 +80,23 @@ def class_polygons(path: Path, names: Sequence[str], ground: Ground) -> bytes:
         in_pixels = dataset.driver == "PNG"
     patches = np.array([patch for patch, _ in traced], object)
     pixels = np.rint(shapely.area(patches) / abs(grid.determinant)).astype(np.int64)
+    areas = np.array([hectares(count, ground) for count in pixels.tolist()], float)
     if in_pixels and ground.footprint:
         crs = "EPSG:4326"
-        patches = shapely.transform(
-            patches, lambda xy: np.fliplr(np.reshape(ground.outline(xy.tolist()) or (), (-1, 2)))
-        )
+        if ground.camera.oblique:  # it has no one scale, and may reach the horizon
+            patches = shapely.intersection(
+                shapely.make_valid(patches), shapely.Polygon(ground.border)
+            )
+        patches = shapely.transform(patches, lambda xy: ground.positions(xy)[:, ::-1])
+        if ground.camera.oblique and (origin := ground.position):
+            flat = shapely.transform(patches, lambda xy: offsets_m(origin, xy[:, ::-1]))
+            areas = shapely.area(flat) / 10_000
     elif in_pixels:
         patches = shapely.transform(patches, lambda xy: xy * (1, -1))
     columns = {
         "class": np.array([names[index - 1] for _, index in traced], object),
         "class_index": np.array([index for _, index in traced], np.int32),
         "pixels": pixels,
-        "hectares": np.array([hectares(count, ground) for count in pixels.tolist()], float),
+        "hectares": areas,
     }
     return geopackage("classes", list(patches), columns, crs)
