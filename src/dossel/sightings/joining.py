@@ -123,7 +123,9 @@ def _things(
             near = np.sort(near[free | (homes[near] == homes[seed])])
             near = near[shapely.dwithin(shapes[near], shapes[seed], slacks[seed])]
         if len(near) and counted:  # a frame shows each house once
-            near = near[np.argsort(np.hypot(*(middles[near] - middles[seed]).T), kind="stable")]
+            apart = np.hypot(*(middles[near] - middles[seed]).T)
+            close = (apart <= slacks[seed]) | shapely.intersects(shapes[near], shapes[seed])
+            near = near[close][np.argsort(apart[close], kind="stable")]
             near = near[np.unique(frames[near], return_index=True)[1]]
         elif len(near):
             around = shapely.buffer(shapely.simplify(shapes[seed], 1), slacks[seed], quad_segs=2)
