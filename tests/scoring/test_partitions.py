@@ -12,7 +12,7 @@ from benchmarks.object_iou import best_union_iou
 from dossel.labels.berkeley import read_observers
 from dossel.merging.tree import merge_pixels
 from dossel.published.metrics.protocol import CUTS, Evolution, follow
-from dossel.scoring.partitions import Indexes, benchmark, score_partition
+from dossel.scoring.partitions import PartitionScore, benchmark, score_partition
 
 partitions = arrays(np.int32, 12, elements=st.integers(0, 4))
 
@@ -59,7 +59,7 @@ def test_the_protocol_scores_each_cut_as_a_direct_count_does():
 
 
 def test_the_deviation_is_the_samples_as_published():
-    cut = tuple(Indexes(*[value] * 7) for value in (0.0109, 0.047, 0.484, 0.0087, 0.0092))
+    cut = tuple(PartitionScore(*[value] * 7) for value in (0.0109, 0.047, 0.484, 0.0087, 0.0092))
     run = Evolution((cut,))
     assert (run.means[0], run.deviations[0]) == pytest.approx((0.11196, 0.20861), abs=1e-5)
 

@@ -44,19 +44,7 @@ def command(
 ) -> None:
     """Score each metric's regions against people's, as the Mumford-Shah authors did."""
     with terminal() as progress:
-        comparison = dossel.compare_regions(
-            folder,
-            output,
-            strokes=strokes,
-            agreed=agreed,
-            images=images,
-            metrics=metrics,
-            orders=orders,
-            exact=exact,
-            jobs=jobs,
-            overwrite=overwrite,
-            progress=progress,
-        )
+        comparison = dossel.compare_regions(**locals())  # every option, and `progress`
     typer.echo(f"Images scored: {len(comparison.images)}. Index at the best cut (lower is better):")
     for standing in comparison.standings:
         typer.echo(f"  {standing.index:.3f}  {standing.method}")

@@ -43,16 +43,4 @@ def command(
 ) -> None:
     """Split an image into N connected regions that keep a stroked object whole."""
     with terminal():
-        dossel.regions(
-            image,
-            output,
-            k=k,
-            strokes=strokes,
-            metric=metric,
-            order=order,
-            weights=weights,
-            exact=exact,
-            picture=picture,
-            style=style,
-            overwrite=overwrite,
-        )
+        dossel.regions(**locals())  # every option is the keyword of its name

@@ -54,7 +54,7 @@ def estimate_cues(patches: Patches, on: Floats, chance: Floats) -> Floats:
     cues.append(_walk(patches.pairs, ends.max(axis=1), patches.rim.sum(axis=0) > 0, True))
     cues.append(np.log(_walk(patches.pairs, 1 - ends.mean(axis=1), on > 0, False) + 0.1))
     cues.append(np.log(patches.gaps[chance >= 0.5 * chance.max()].min(axis=0) + 0.02))
-    for sure in np.array([chance >= 0.9 * chance.max(), chance <= max(chance.min(), 0.02)]):
+    for sure in np.array([chance >= 0.9 * chance.max(), chance <= np.maximum(chance.min(), 0.02)]):
         cues += [np.log(_walk(patches.pairs, b, sure, False) + 0.1) for b in patches.barriers]
     return np.column_stack(cues).astype(np.float32)
 

@@ -67,7 +67,7 @@ def split_patches(pixels: Bytes, tokens: Floats | None = None) -> Patches:
     lengths, slopes = lengths[touching], slopes[touching]
     unlike = _distances(_means(labels, areas, *colours.transpose(2, 0, 1), texture))
     # Steps are judged against this image's own, so that a dull image acts as a vivid one.
-    unlike /= unlike[touching] @ lengths / max(lengths.sum(), 1) + 1
+    unlike /= unlike[touching] @ lengths / np.maximum(lengths.sum(), 1) + 1
     step, sharpness = unlike[touching], (slopes / lengths / (slope.mean() + 0.1)) ** 2
     barriers = [step, step**2, sharpness]
 
@@ -135,7 +135,8 @@ def _shared_colours(colours: Floats, labels: Ints, areas: Floats) -> Floats:
         cells = labels * (used[-1] + 1) + used[bins]
         counts = np.bincount(cells.ravel(), minlength=len(areas) * (used[-1] + 1))
         table = counts.reshape(len(areas), -1).astype(np.float32)
-        table = table / np.sqrt(table.sum(axis=0)) / areas[:, None]
+        table /= np.sqrt(table.sum(axis=0))
+        table /= areas[:, None]
         total += table @ table.T
     return total
 

@@ -14,12 +14,12 @@ from numpy.typing import NDArray
 
 from dossel.arrays import Doubles, Ints
 
-Counts = NDArray[np.int64]
+Overlaps = NDArray[np.int64]
 DISSIMILARITIES = ("rand", "fowlkes_mallows", "jaccard", "van_dongen_doubled")
 
 
 @dataclass(frozen=True)
-class Indexes:
+class PartitionScore:
     """One partition against one observer's. A perfect match has 0, and a `covering` of 1."""
 
     rand: float
@@ -48,14 +48,14 @@ class Benchmark:
     variation: tuple[float, float]
 
 
-def overlaps(machine: Ints, reference: Ints) -> Counts:
+def overlaps(machine: Ints, reference: Ints) -> Overlaps:
     """Entry [i, j] counts the pixels that are in region i of one and region j of the other."""
     rows, columns = int(machine.max()) + 1, int(reference.max()) + 1
     cells = machine.astype(np.int64) * columns + reference
     return np.bincount(cells.ravel(), minlength=rows * columns).reshape(rows, columns)
 
 
-def score_overlaps(table: Counts) -> Indexes:
+def score_overlaps(table: Overlaps) -> PartitionScore:
     ours, theirs, n = table.sum(axis=1), table.sum(axis=0), int(table.sum())
     both, p, q = (int((counts * (counts - 1)).sum()) // 2 for counts in (table, ours, theirs))
     stray = int(2 * n - table.max(axis=1).sum() - table.max(axis=0).sum())
@@ -64,11 +64,11 @@ def score_overlaps(table: Counts) -> Indexes:
     def unlike(whole: float) -> float:
         return 1 - both / whole if whole else float(stray > 0)
 
-    def entropy(counts: Counts) -> float:
+    def entropy(counts: Overlaps) -> float:
         shares = counts[counts > 0] / n
         return float(-shares @ np.log2(shares))
 
-    return Indexes(
+    return PartitionScore(
         rand=(p + q - 2 * both) / max(n * (n - 1) // 2, 1),
         fowlkes_mallows=unlike(sqrt(p * q)),
         jaccard=unlike(p + q - both),
@@ -79,7 +79,7 @@ def score_overlaps(table: Counts) -> Indexes:
     )
 
 
-def score_partition(machine: Ints, reference: Ints) -> Indexes:
+def score_partition(machine: Ints, reference: Ints) -> PartitionScore:
     return score_overlaps(overlaps(machine, reference))
 
 
@@ -89,7 +89,9 @@ def disagreement(observers: Sequence[Ints]) -> float:
     return float(np.mean(indexes)) if indexes else np.inf
 
 
-def benchmark(scores: Sequence[Sequence[Sequence[Indexes]]], pixels: Sequence[int]) -> Benchmark:
+def benchmark(
+    scores: Sequence[Sequence[Sequence[PartitionScore]]], pixels: Sequence[int]
+) -> Benchmark:
     """Pool `scores[image][cut][observer]`. In covering, an image weighs by pixels and observers."""
 
     def table(name: str) -> Doubles:

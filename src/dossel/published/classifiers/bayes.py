@@ -8,14 +8,8 @@ import numpy as np
 
 from dossel.arrays import Doubles
 from dossel.kernels import kernel
-from dossel.published.classifiers.contract import (
-    TOP,
-    Arrays,
-    Parameter,
-    Table,
-    TrainingSet,
-    checked,
-)
+from dossel.published.classifiers.contract import TOP, Parameter, Table, TrainingSet
+from dossel.published.classifiers.stored import Stored, checked
 
 _LEAST_VARIANCE = 1e-12
 
@@ -40,7 +34,7 @@ class Bayes:
         return cls(fitted.theta_, np.maximum(fitted.var_, _LEAST_VARIANCE), fitted.class_prior_)
 
     @classmethod
-    def restore(cls, arrays: Arrays, features: int, classes: int) -> Self:
+    def restore(cls, arrays: Stored, features: int, classes: int) -> Self:
         return cls(
             checked(arrays, "means", np.float64, (classes, features), 0, TOP),
             checked(arrays, "variances", np.float64, (classes, features), _LEAST_VARIANCE, TOP**2),

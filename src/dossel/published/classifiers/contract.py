@@ -8,14 +8,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from dossel.arrays import Bytes, Doubles
-from dossel.errors import InputError
 from dossel.kernels import kernel
 from dossel.model.lanes import LANES
 from dossel.progress import Progress, silent
+from dossel.published.classifiers.stored import Stored
 
 Table = NDArray[np.uint16]
 """(features, pixels), with values from 0 to TOP."""
-Arrays = Mapping[str, NDArray[Any]]
 TOP = 765
 # Small enough for the cache, and an odd multiple so that rows do not share cache sets.
 _CHUNK = 33 * LANES
@@ -54,7 +53,7 @@ class Classifier(Protocol):
     def fit(cls, task: TrainingSet) -> Self: ...
 
     @classmethod
-    def restore(cls, arrays: Arrays, features: int, classes: int) -> Self:
+    def restore(cls, arrays: Stored, features: int, classes: int) -> Self:
         """Rebuild from stored arrays, refusing any that `scores` could not safely use."""
 
     def scores(self, table: Table, classes: int) -> Doubles:
@@ -83,27 +82,3 @@ def _winners(scores: Doubles, labels: Bytes, shares: Bytes) -> None:
             total += score
         labels[pixel] = best
         shares[pixel] = int(255 * most / total + 0.5) if total > 0 else 0
-
-
-def checked(
-    arrays: Arrays,
-    name: str,
-    dtype: type[np.generic],
-    shape: tuple[int | range, ...],
-    low: float,
-    high: float,
-) -> NDArray[Any]:
-    """The stored array `name`, if its type, shape and every value are as stated."""
-    array = arrays.get(name)
-    sizes = [size if isinstance(size, range) else (size,) for size in shape]
-    if array is None or array.dtype != dtype or array.ndim != len(shape):
-        raise damaged(f"its array {name!r} is missing or of the wrong type")
-    if any(size not in allowed for size, allowed in zip(array.shape, sizes, strict=True)):
-        raise damaged(f"its array {name!r} cannot have the shape {array.shape}")
-    if not low <= array.min().item() <= array.max().item() <= high:  # NaN fails too
-        raise damaged(f"its array {name!r} has values outside {low:g} to {high:g}")
-    return np.require(array, requirements=("C", "A", "W"))
-
-
-def damaged(cause: str) -> InputError:
-    return InputError(f"The model is damaged: {cause}.")

@@ -9,15 +9,8 @@ import numpy as np
 from dossel.arrays import Doubles, Ints, Mask
 from dossel.kernels import kernel
 from dossel.model.lanes import LANES, add_where, at_most
-from dossel.published.classifiers.contract import (
-    TOP,
-    Arrays,
-    Parameter,
-    Table,
-    TrainingSet,
-    checked,
-    damaged,
-)
+from dossel.published.classifiers.contract import TOP, Parameter, Table, TrainingSet
+from dossel.published.classifiers.stored import Stored, checked, damaged
 
 MAX_TREES = 2000
 MAX_DEPTH = 500
@@ -73,7 +66,7 @@ class Forest:
         return cls(*(np.concatenate(part).astype(np.int32) for part in (splits, leaves, [roots])))
 
     @classmethod
-    def restore(cls, arrays: Arrays, features: int, classes: int) -> Self:
+    def restore(cls, arrays: Stored, features: int, classes: int) -> Self:
         leaves = checked(arrays, "leaves", np.int32, (range(1, 2 * MAX_SPLITS), classes), 0, _VOTE)
         splits = checked(arrays, "splits", np.int32, (range(1, MAX_SPLITS), 4), -(2**31), 2**31)
         roots = checked(arrays, "roots", np.int32, (range(1, MAX_TREES + 1),), 0, len(splits) - 1)

@@ -16,15 +16,8 @@ from dossel.arrays import Bytes, Doubles, Ints
 from dossel.errors import LimitError
 from dossel.kernels import kernel
 from dossel.model.lanes import LANES, SAMPLES, at_most, first_lane, pair_dots
-from dossel.published.classifiers.contract import (
-    TOP,
-    Arrays,
-    Parameter,
-    Table,
-    TrainingSet,
-    checked,
-    damaged,
-)
+from dossel.published.classifiers.contract import TOP, Parameter, Table, TrainingSet
+from dossel.published.classifiers.stored import Stored, checked, damaged
 
 MAX_SAMPLES = 200_000
 MAX_K = 100
@@ -61,7 +54,7 @@ class Neighbours:
         return cls(np.ascontiguousarray(task.table.T[order]), task.labels[order], k, ranges)
 
     @classmethod
-    def restore(cls, arrays: Arrays, features: int, classes: int) -> Self:
+    def restore(cls, arrays: Stored, features: int, classes: int) -> Self:
         shape = range(1, MAX_SAMPLES + 1), features
         samples = checked(arrays, "samples", np.uint16, shape, 0, TOP)
         labels = checked(arrays, "labels", np.uint8, (len(samples),), 0, classes - 1)

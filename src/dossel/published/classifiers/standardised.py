@@ -9,15 +9,8 @@ import numpy as np
 
 from dossel.arrays import Bytes, Doubles, Floats
 from dossel.errors import LimitError
-from dossel.published.classifiers.contract import (
-    TOP,
-    Arrays,
-    Parameter,
-    Table,
-    TrainingSet,
-    checked,
-    damaged,
-)
+from dossel.published.classifiers.contract import TOP, Parameter, Table, TrainingSet
+from dossel.published.classifiers.stored import Stored, checked, damaged
 
 MAX_SVM_PIXELS = 100_000
 MAX_SVM_CLASSES = 20
@@ -65,7 +58,7 @@ class Svm:
         return cls(scaling, *(part.astype(np.float32) for part in parts))
 
     @classmethod
-    def restore(cls, arrays: Arrays, features: int, classes: int) -> Self:
+    def restore(cls, arrays: Stored, features: int, classes: int) -> Self:
         if classes > MAX_SVM_CLASSES:
             raise damaged(f"svm takes at most {MAX_SVM_CLASSES} classes")
         pairs, shape = classes * (classes - 1) // 2, (range(1, MAX_SVM_PIXELS + 1), features)
@@ -118,7 +111,7 @@ class Clusters:
         return cls(scaling, means.cluster_centers_, votes.argmax(axis=1).astype(np.uint8))
 
     @classmethod
-    def restore(cls, arrays: Arrays, features: int, classes: int) -> Self:
+    def restore(cls, arrays: Stored, features: int, classes: int) -> Self:
         shape = range(1, MAX_CLUSTERS + 1), features
         centres = checked(arrays, "centres", np.float32, shape, -_FAR, _FAR)
         return cls(

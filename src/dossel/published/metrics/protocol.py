@@ -9,7 +9,7 @@ import numpy as np
 
 from dossel.arrays import Doubles, Ints
 from dossel.merging.tree import Hierarchy
-from dossel.scoring.partitions import DISSIMILARITIES, Indexes, overlaps, score_overlaps
+from dossel.scoring.partitions import DISSIMILARITIES, PartitionScore, overlaps, score_overlaps
 
 CUTS = (250, 225, 200, 180, 150, 120, 100, 80, 60, 50, 40, 30, 20, 10, 9, 8, 7, 6, 5, 4, 3, 2)
 
@@ -18,7 +18,7 @@ CUTS = (250, 225, 200, 180, 150, 120, 100, 80, 60, 50, 40, 30, 20, 10, 9, 8, 7, 
 class Evolution:
     """How one hierarchy scores as its regions merge."""
 
-    scores: tuple[tuple[Indexes, ...], ...]
+    scores: tuple[tuple[PartitionScore, ...], ...]
     """By cut, then by observer."""
 
     @cached_property

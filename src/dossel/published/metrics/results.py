@@ -7,7 +7,7 @@ import numpy as np
 
 from dossel.merging.tree import Hierarchy
 from dossel.published.metrics.protocol import CUTS, Evolution, deviation
-from dossel.scoring.partitions import Benchmark, Indexes, benchmark
+from dossel.scoring.partitions import Benchmark, PartitionScore, benchmark
 from dossel.tables import table_text
 
 
@@ -111,7 +111,7 @@ def indexes_csv(images: Sequence[ImageResult]) -> str:
         for k, cut in zip(CUTS, run.scores, strict=True)
         for observer, one in enumerate(cut, 1)
     )
-    return table_text([*header, *(field.name for field in fields(Indexes))], rows)
+    return table_text([*header, *(field.name for field in fields(PartitionScore))], rows)
 
 
 def cuts_csv(images: Sequence[ImageResult]) -> str:

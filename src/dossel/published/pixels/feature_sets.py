@@ -16,12 +16,12 @@ from dossel.published.pixels.features import NAMES, Blur, paper_features
 TILE = 640
 # Margins of whole vectors keep OpenCV's rounding the same in a tile as in the whole image.
 _ALIGN = 32
-Window = tuple[slice, slice]
+Slices = tuple[slice, slice]
 
 
 @dataclass(frozen=True, eq=False)
 class FeatureTile:
-    window: Window
+    window: Slices
     planes: NDArray[np.uint16]
     """(features, rows, columns) of the cells that cover the window."""
     cell: int
@@ -59,7 +59,7 @@ class FeatureSet:
                 planes = levels.at(rows, columns).reshape(-1, *rows.shape)
                 yield FeatureTile(window, planes.astype(np.uint16), CELL)
 
-    def _paper(self, pixels: Bytes, valid: Mask | None, window: Window) -> NDArray[np.uint16]:
+    def _paper(self, pixels: Bytes, valid: Mask | None, window: Slices) -> NDArray[np.uint16]:
         # A hole within reach is filled from up to the reach's diagonal further out.
         reach = self.blur.reach if valid is None else int(2.5 * self.blur.reach)
         margin = -(-reach // _ALIGN) * _ALIGN

@@ -12,7 +12,8 @@ from dossel.errors import InputError
 from dossel.imagery.image import Image
 from dossel.model.maps import ClassMap
 from dossel.published.classifiers.catalogue import CLASSIFIERS, parameters
-from dossel.published.classifiers.contract import Arrays, Classifier, checked, classify, damaged
+from dossel.published.classifiers.contract import Classifier, classify
+from dossel.published.classifiers.stored import Stored, checked, damaged
 from dossel.published.pixels.feature_sets import FeatureSet, FeatureTile
 from dossel.published.pixels.features import Blur
 
@@ -59,7 +60,7 @@ class Pixelwise:
         return settings, {"kept": self.kept, "taught": self.taught, **arrays}
 
     @classmethod
-    def restore(cls, settings: Any, arrays: Arrays, n_classes: int, bands: int) -> Self:
+    def restore(cls, settings: Any, arrays: Stored, n_classes: int, bands: int) -> Self:
         """The inverse of `state`. It trusts nothing: the file may be a stranger's."""
         try:
             features = FeatureSet(settings["features"], Blur(**settings["blur"]))

@@ -56,7 +56,7 @@ class Trial:
 
 
 @dataclass(frozen=True)
-class Result:
+class MethodResult:
     """One method over all test frames. Times are one core's, for a frame."""
 
     score: MapScore | None
@@ -88,10 +88,12 @@ class Comparison:
     """Each test frame that could not be examined, and why."""
 
     @property
-    def results(self) -> dict[str, Result]:
+    def results(self) -> dict[str, MethodResult]:
         """By method."""
         return {
-            method: Result.pooled([trial.outcomes[method] for trial in self.trials], self.classes)
+            method: MethodResult.pooled(
+                [trial.outcomes[method] for trial in self.trials], self.classes
+            )
             for method in self.trials[0].outcomes
         }
 
