@@ -151,10 +151,12 @@ def _near(shapes: Any, gap: float, reach: float) -> Iterator[Indexes]:
             continue
         around = _neighbours(middles[group], reach)
         left = np.ones(len(group), bool)
-        for seed in sorted(range(len(group)), key=lambda at: -len(around[at])):
-            if left[seed]:
-                taken = around[seed][left[around[seed]]]
-                left[taken] = False
+        # From one end to the other, which leaves no stragglers between two groups.
+        x, y = shapely.get_coordinates(middles[group]).T
+        for first in np.argsort(x if np.ptp(x) > np.ptp(y) else y, kind="stable").tolist():
+            if left[first]:
+                choices = (around[at][left[around[at]]] for at in around[first] if left[at])
+                left[taken := max(choices, key=len)] = False
                 yield group[taken]
 
 
