@@ -42,3 +42,11 @@ def trained(parts, folder: Path):
     if not path.exists():
         dossel.train(frames(*parts), path, classes=BUILT_IN)
     return dossel.load_model(path)
+
+
+SANDBANKS = {
+    79: [(468, 184), (523, 224), (597, 272)],
+    86: [(575, 59), (624, 102)],
+    88: [(235, 255), (340, 353)],
+}
+"""A model-labelled stroke on a sandbank, by the number of its frame in `flight/`."""

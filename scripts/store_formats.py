@@ -21,10 +21,12 @@ STORED = Path(__file__).parents[1] / "tests" / "stored" / dossel.__version__
 
 
 def _lightened(model: Model) -> Model:
-    """With few of the cells and prototypes that make up nine tenths of its file."""
-    sweep = replace(model.sweep, memory=model.sweep.memory.take(slice(None, None, 100)))
-    head = replace(model.head, prototypes=model.head.prototypes[::16])
-    return replace(model, sweep=sweep, head=head)
+    """With few of the remembered cells that make up most of its file."""
+    fast, second = (
+        replace(stack, cells=stack.cells[::50], labels=stack.labels[::50])
+        for stack in (model.fast, model.second)
+    )
+    return replace(model, fast=fast, second=second)
 
 
 def main() -> None:

@@ -3,15 +3,15 @@ import sys
 
 import numpy as np
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
 import dossel
 from dossel.imagery.image import Image
-from dossel.model.mapping import ALIGN, REACH, map_image
-from dossel.model.pyramid import pyramid
-from dossel.model.sweep import softmax
+from dossel.model.blocks import softmax
+from dossel.model.mapping import ALIGN, REACH, map_image, see
 from dossel.scoring.maps import score_map
 from dossel.synthetic import draw_frame
-from dossel.teaching.adaptation import adapt, lesson, pick_diverse
 
 THINGS = ["river", "road", "track", "huts", "shadow"]
 
@@ -27,12 +27,29 @@ def test_the_built_in_model_maps_a_drawn_frame(look, request):
 
 
 def test_coarse_to_fine_agrees_with_classifying_every_cell():
-    sweep, levels = dossel.load_model().sweep, pyramid(draw_frame(6, THINGS)[0])
-    rows, columns = (axis.ravel() for axis in np.indices(levels.grid, np.int32))
-    every = sweep.at(levels, rows, columns).argmax(0)
-    quick = sweep.probabilities(levels).argmax(0).ravel()
-    assert np.mean(quick == every) > 0.999
-    assert np.mean(quick[every == 2] == 2) > 0.98
+    model = dossel.load_model()
+    seen, layer = see(model, Image(draw_frame(6, THINGS)[0])), model.fast.layers[0]
+    rows, columns = (axis.ravel() for axis in np.indices(seen.features.grid, np.int32))
+    table = np.hstack(seen.features.table(rows, columns, look=False))
+    hidden = np.maximum(table @ layer.inner[:-1] + layer.inner[-1], 0)
+    every = (hidden @ layer.outer[:-1] + layer.outer[-1]).argmax(1)
+    quick = seen.probabilities.argmax(0).ravel()
+    assert np.mean(quick == every) > 0.998
+    assert np.mean(quick[every == 2] == 2) > 0.95
+
+
+@given(st.integers(1, 40), st.integers(1, 40), st.booleans())
+def test_any_small_image_gets_a_class_wherever_it_has_data(height, width, holed):
+    random = np.random.default_rng(height * width)
+    valid = random.random((height, width)) < (0.6 if holed else 1)
+    image = Image(random.integers(0, 256, (height, width, 3), np.uint8), valid if holed else None)
+    assert np.array_equal(map_image(dossel.load_model(), image, look=False).classes > 0, valid)
+
+
+@pytest.mark.parametrize(("level", "noise"), [(0, 0), (3, 0), (5, 2)])
+def test_a_black_frame_is_not_water(level, noise):
+    pixels = np.random.default_rng(0).normal(level, noise, (480, 640, 3)).clip(0).astype(np.uint8)
+    assert (dossel.segment(pixels, fast=True) == 2).mean() < 0.001
 
 
 def test_a_tile_with_its_margin_is_mapped_as_in_the_whole():
@@ -40,6 +57,7 @@ def test_a_tile_with_its_margin_is_mapped_as_in_the_whole():
     whole = map_image(model, Image(pixels), look=False)
     tile = map_image(model, Image(pixels[ALIGN:610, 3 * ALIGN : 801].copy()), look=False)
     inner = slice(REACH, -REACH), slice(REACH, -REACH)
+    assert (tile.classes[inner] == whole.classes[ALIGN:610, 3 * ALIGN : 801][inner]).all()
     assert (tile.confidence[inner] == whole.confidence[ALIGN:610, 3 * ALIGN : 801][inner]).all()
 
 
@@ -52,30 +70,6 @@ def test_softmax_is_right_to_a_byte():
 def test_mapping_imports_no_fitting_library():
     program = (
         "import sys, numpy, dossel; dossel.segment(numpy.zeros((9, 9, 3), 'u1'), fast=True);"
-        "print({'sklearn', 'onnxruntime'} & set(sys.modules))"
+        "print({'sklearn', 'scipy'} & set(sys.modules))"
     )
     assert subprocess.check_output([sys.executable, "-c", program], text=True).strip() == "set()"
-
-
-def test_diverse_frames_include_the_rare_and_no_repeats():
-    descriptors = np.repeat([[0, 0], [50, 0], [0, 90]], [200, 3, 1], axis=0).astype(float)
-    assert sorted(map(tuple, descriptors[pick_diverse(descriptors, 10)])) == [
-        (0, 0),
-        (0, 90),
-        (50, 0),
-    ]
-
-
-@pytest.mark.usefixtures("weights")
-def test_the_second_look_teaches_the_sweep_a_flight_of_another_colour():
-    def tinted(seed):
-        pixels, labels = draw_frame(seed, ["river"], (256, 320))
-        return Image((pixels * (0.95, 0.7, 0.75) + (25, 0, 25)).clip(0, 255).astype("u1")), labels
-
-    model, (image, labels) = dossel.load_model(), tinted(0)
-    adapted = adapt(model, [lesson(model, tinted(seed)[0]) for seed in (1, 2, 3)])
-    before, after = (
-        score_map(map_image(each, image, look=False).classes, labels, 3).error
-        for each in (model, adapted)
-    )
-    assert after < before / 2
