@@ -1,52 +1,43 @@
-"""Tell where a frame shows no ground: under cloud or glare, or in darkness."""
+"""Tell where a frame shows no ground, and where it shows ground unlike the training set."""
 
-from dataclasses import dataclass
+from typing import NamedTuple
 
 import cv2
 import numpy as np
+import shapely
 
-from dossel.arrays import Mask
-from dossel.detection.evidence import Obscured
-from dossel.model.pyramid import Pyramid
+from dossel.detection.outlines import polygons
+from dossel.detection.planes import Planes
+from dossel.detection.results import Obscured
+from dossel.imagery.image import Image
 
-_LEVEL = 2
-_DARK, _PALE, _WHITE = 68, 214, 242
-"""On the pyramid's scale of brightness: greys of 24, 152 and 214."""
-_SMOOTH = 45
-_MOSTLY = 0.5
-_LEAST_CELLS = 4
+_LEAST_PIXELS = 16 * 16
+"""With less data than this, there is nothing to judge by."""
+_SPECK = np.ones((7, 7), np.uint8)
+"""In cells. A smaller patch of glint or shadow hides no more than a crown does."""
 
 
-@dataclass(frozen=True, eq=False)
-class Visibility:
-    """Each mask has a cell for every 8 x 8 pixels."""
+class Visibility(NamedTuple):
+    hidden: shapely.Geometry
+    visible: float
+    hidden_by: Obscured | None
+    novelty: float
 
-    known: Mask
-    bright: Mask
-    dark: Mask
 
-    @classmethod
-    def of(cls, levels: Pyramid, valid: Mask | None) -> Visibility:
-        bright, green, warm, rough = (
-            levels.plane(name, _LEVEL) for name in ("bright", "green", "warm", "rough")
+def visibility(planes: Planes, image: Image) -> Visibility:
+    size = image.shape[0] * image.shape[1]
+    known = size if image.valid is None else int(np.count_nonzero(image.valid))
+    if known < _LEAST_PIXELS:
+        return Visibility(shapely.Polygon(), 0.0, "no data", 0.0)
+    cloud, dark = planes.coarse("cloud"), planes.coarse("dark")
+    veil = np.asarray(cv2.morphologyEx(np.maximum(cloud, dark), cv2.MORPH_OPEN, _SPECK), np.float32)
+    hidden, causes = shapely.Polygon(), dict[Obscured, float]({"no data": size - known})
+    if veil.max() > 0:
+        hidden = shapely.union_all(polygons(veil, 4, image))
+        causes["darkness" if (dark > cloud)[veil > 0].mean() > 0.5 else "cloud or glare"] = (
+            hidden.area
         )
-        known = np.ones(bright.shape, bool)
-        if valid is not None:
-            known = cv2.resize(valid.view(np.uint8), bright.shape[::-1]) > 0
-        # Muddy water and sand are as bright and as smooth as cloud, but warmer.
-        grey = (green > 90) & (green < 126) & (warm > 95) & (warm < 142)
-        veiled = grey & ((bright >= _WHITE) | ((bright >= _PALE) & (rough < _SMOOTH)))
-        return cls(known, veiled & known, (bright < _DARK) & known)
-
-    @property
-    def clear(self) -> Mask:
-        return self.known & ~self.bright & ~self.dark
-
-    @property
-    def obscured(self) -> Obscured | None:
-        known, bright, dark = map(np.count_nonzero, (self.known, self.bright, self.dark))
-        if known < _LEAST_CELLS:
-            return "no data"
-        if bright + dark <= _MOSTLY * known:
-            return None
-        return "cloud or glare" if bright >= dark else "darkness"
+    visible = max(known - hidden.area, 0) / size
+    strange = np.count_nonzero((planes.coarse("strange") > 0) & (veil <= 0))
+    cause = max(causes, key=causes.__getitem__) if visible < 1 else None
+    return Visibility(hidden, visible, cause, min(16 * int(strange) / known, 1.0))

@@ -66,7 +66,9 @@ def _run(pixels: np.ndarray, network: str) -> list[Floats]:
     axis = int(pixels.shape[1] > pixels.shape[0])
     length = pixels.shape[axis]
     if length <= _WINDOW:
-        return [out[0] for out in shipped.run(network, np.ascontiguousarray(pixels)[None])]
+        return [
+            out[0] for out in shipped.run(network, cv2.cvtColor(pixels, cv2.COLOR_RGB2RGBA)[None])
+        ]
     middle = length // 2 // STRIDE * STRIDE
     first = _run(np.split(pixels, [middle + REACH], axis)[0], network)
     second = _run(np.split(pixels, [middle - REACH], axis)[1], network)
