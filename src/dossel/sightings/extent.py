@@ -1,5 +1,6 @@
 """Lay findings from several frames side by side, in metres, and measure what they add up to."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import groupby
@@ -61,6 +62,19 @@ def laid_out(
     return shapely.set_coordinates(np.array(shapes, object), points), planes
 
 
+def size_in_one_frame(sighting: Sighting) -> Size | None:
+    """What `measure` would say, in a fifth of the time. None unless one level frame shows it."""
+    own, frame = sighting.observations, sighting.frame
+    is_plain = all(s.frame is frame and s.notable and s.origin != "marked" for s in own)
+    if not (own and is_plain) or frame.camera.oblique:
+        return None
+    findings, scale = [seen.finding for seen in own], sighting.resolution
+    outline = shapely.GeometryCollection([finding.outline for finding in findings])
+    length = sum(finding.line.length for finding in findings if finding.line)
+    count = len({seen.thing for seen in own}) if sighting.kind in COUNTED else 1
+    return _size(count, outline, length, scale or 1, bool(scale))
+
+
 def measure(sighting: Sighting) -> tuple[Size | None, shapely.Geometry, shapely.Geometry]:
     """Its size; and its outline and lines in metres from its place, empty if it is not located.
 
@@ -91,18 +105,22 @@ def measure(sighting: Sighting) -> tuple[Size | None, shapely.Geometry, shapely.
     outline, line = shapely.union_all(outlines), shapely.line_merge(shapely.union_all(lines))
     if not outline.area:
         return None, nothing, nothing
-    if line.length:
-        length, width = line.length, outline.area / line.length
-    else:
-        sides = np.diff(shapely.get_coordinates(outline.oriented_envelope)[:3], axis=0)
-        width, length = sorted(np.hypot(*sides.T).tolist())
     count = len(things) if counted else 1
     if home == EARTH:
-        return Size(count, length, width, outline.area, True), outline, line
-    known = sighting.resolution
-    unit = (known or 1) / _metres(sighting.frame)
-    size = Size(count, length * unit, width * unit, outline.area * unit**2, bool(known))
-    return size, nothing, nothing
+        return _size(count, outline, line.length, 1, True), outline, line
+    scale = sighting.resolution
+    unit = (scale or 1) / _metres(sighting.frame)
+    return _size(count, outline, line.length, unit, bool(scale)), nothing, nothing
+
+
+def _size(count: int, outline: Any, length: float, unit: float, in_metres: bool) -> Size:
+    """`length` is that of a road's lines. Anything else goes by the tightest rectangle round it."""
+    if length:
+        width = outline.area / length
+    else:
+        a, b, c = shapely.get_coordinates(outline.oriented_envelope)[:3].tolist()
+        width, length = sorted((math.dist(a, b), math.dist(b, c)))
+    return Size(count, length * unit, width * unit, outline.area * unit**2, in_metres)
 
 
 def in_degrees(shape: shapely.Geometry, place: Place | None) -> shapely.Geometry | None:

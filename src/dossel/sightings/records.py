@@ -13,7 +13,7 @@ from dossel.detection.results import REVIEW_THRESHOLD, Finding, Obscured
 from dossel.geo.camera import Camera
 from dossel.geo.ground import Ground, Place
 from dossel.imagery.frames import Frame
-from dossel.sightings.extent import Plane, Size, in_degrees, measure
+from dossel.sightings.extent import Plane, Size, in_degrees, measure, size_in_one_frame
 
 Status = Literal["ok", "obscured", "failed", "pending"]
 Notice = Literal["synthetic", "no-weights", "unfamiliar", "unfinished"]
@@ -178,6 +178,8 @@ class Sighting:
     whole: bool
     """It stands for a frame or tile with no notable finding."""
     observe: Callable[[], list[Observation]] = field(repr=False)
+    sizes: dict[int, Size | None] = field(default_factory=dict, repr=False)
+    """Those measured so far, by id. A run shares it among its sightings."""
 
     @property
     def label(self) -> str:
@@ -219,7 +221,9 @@ class Sighting:
     @property
     def size(self) -> Size | None:
         """Of all of it, with no ground counted twice. None if nothing outlines it."""
-        return self._extent[0]
+        if self.id not in self.sizes:
+            self.sizes[self.id] = size_in_one_frame(self) or self._extent[0]
+        return self.sizes[self.id]
 
     @property
     def outline(self) -> shapely.Geometry | None:

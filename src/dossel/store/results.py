@@ -18,6 +18,7 @@ from dossel.errors import OutputError
 from dossel.files import StrPath
 from dossel.imagery.folders import RUN_FILE
 from dossel.model.model import Model
+from dossel.sightings.extent import Size
 from dossel.sightings.queue import Queue
 from dossel.sightings.records import (
     Box,
@@ -267,6 +268,7 @@ class Results:
         self._on_frames = load_verdicts(self.database, "frame")
         self._scores: dict[int, float] | None = None
         self._sample = None
+        self._sizes: dict[int, Size | None] = {}
 
     def _ranked(self, everything: bool = False) -> Queue:
         """What verdicts lift into the queue is stored, so that taking one back hides nothing."""
@@ -290,9 +292,9 @@ class Results:
             kind, _, frame, centre, window, _, whole = entry.lead
             score, waits = float(queue.scores[row]), bool(queue.queued[row]) and not verdict
             state = verdict, waits, waits and score < REVIEW_THRESHOLD, whole
-            observe = partial(self._observe, self._frames, entry.id)
+            lazy = partial(self._observe, self._frames, entry.id), self._sizes
             found.append(
-                Sighting(entry.id, entry.key, kind, score, frame, centre, window, *state, observe)
+                Sighting(entry.id, entry.key, kind, score, frame, centre, window, *state, *lazy)
             )
         return found
 
