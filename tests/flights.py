@@ -7,9 +7,12 @@ import numpy as np
 import shapely
 
 from dossel.detection.results import Detection, Finding
+from dossel.geo.camera import Camera
+from dossel.geo.coordinates import moved
 from dossel.model.maps import ClassMap
 from dossel.store.run import Run
 
+CORNER = (-5.8, -61.9)
 RED, WHITE, YELLOW = (255, 0, 0), (255, 255, 255), (255, 255, 0)
 MAGENTA, CLOUD = (255, 0, 255), (150, 255, 255)
 
@@ -126,3 +129,16 @@ def by_colour(monkeypatch):
 
     monkeypatch.setattr("dossel.surveying.examine.detect", detect)
     return calls
+
+
+def photo_of(ground, x, y, yaw=0, shape=(192, 256)):
+    """Straight down on the pixel x, y, with its top toward `yaw`."""
+    to_photo = cv2.getRotationMatrix2D((x - 0.5, y - 0.5), yaw, 1)
+    to_photo[:, 2] += (shape[1] / 2 - x, shape[0] / 2 - y)
+    return cv2.warpAffine(ground, to_photo, shape[::-1], flags=cv2.INTER_NEAREST)
+
+
+def camera_over(x, y, yaw=0, source="log"):
+    """Over a picture of 1 m pixels whose top left corner is at CORNER."""
+    place = moved(CORNER, x, -y)
+    return Camera(*place, yaw=yaw % 360, yaw_source=source, pitch=-90, height=200, focal=200)

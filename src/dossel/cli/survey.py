@@ -41,6 +41,12 @@ def command(
         Path | None,
         typer.Option(metavar="CSV", help="Rows of path,verdict that teach the ranking."),
     ] = None,
+    since: Annotated[
+        Path | None,
+        typer.Option(
+            metavar="RUN", help="An earlier run of the same ground: say what is new since then."
+        ),
+    ] = None,
     watch: Annotated[
         list[str] | None,
         typer.Option(
@@ -98,6 +104,7 @@ def command(
             fast=fast,
             look=look,
             verdicts=verdicts,
+            since=since,
             jobs=jobs,
             maps=maps,
             watch=[name for names in watch or () for name in names.split(",")],
@@ -130,6 +137,9 @@ def summarise(done: Surveyed) -> None:
         lines.append(f"Partly hidden: {_many(counts.partly_hidden, 'frame')}, as frames.csv says.")
     if counts.looked:
         lines.append(f"{counts.looked:,} of {_many(counts.frames, 'frame')} had the second look.")
+    if done.changes:
+        changes = ", ".join(f"{count:,} {change}" for change, count in done.changes.items())
+        lines.append(f"Since the earlier flight: {changes}.")
     if counts.to_review:
         best = ", ".join(done.to_review[:3])
         lines.append(f"{_many(counts.to_review, 'sighting')} to review, starting with {best}.")

@@ -4,21 +4,28 @@ from collections.abc import Callable, Sequence
 
 import numpy as np
 
-from dossel.arrays import Doubles
+from dossel.arrays import Doubles, Mask
 from dossel.detection.results import REVIEW_THRESHOLD
 from dossel.model.model import Model
 from dossel.sightings.ranking import Ranking, Rows
-from dossel.sightings.records import Lead, Verdict
+from dossel.sightings.records import CHANGES, Change, Lead, Verdict
 
 _RUNNERS_UP = 2000
+_PLACES = {change: at for at, change in enumerate(CHANGES)} | {"": CHANGES.index("unseen")}
+_SUNK = len(CHANGES)
 
 
 class Queue:
     """Each sighting is a row. Once queued, a row stays so: only its own verdict takes it out."""
 
     def __init__(
-        self, leads: Sequence[Lead], queued: Sequence[bool], model: Callable[[], Model]
+        self,
+        leads: Sequence[Lead],
+        queued: Sequence[bool],
+        model: Callable[[], Model],
+        changes: Sequence[Change],
     ) -> None:
+        self._places = np.array([_PLACES[change] for change in changes], np.int8)
         self._ranking = Ranking(leads, model)
         self.own: Doubles = np.array([lead.score for lead in leads], np.float64)
         self.scores = self.own.copy()
@@ -62,6 +69,12 @@ class Queue:
     def listed(self, everything: bool) -> Rows:
         return self._best_first(self.queued | self._judged | everything)
 
+    def is_low(self, rows: Rows | int) -> Mask:
+        """What is new stays on top, however like last month's lawful village it is."""
+        is_old = (self._places[rows] > _PLACES["grown"]) | self._judged[rows]
+        return np.asarray((self.scores[rows] < REVIEW_THRESHOLD) & is_old)
+
     def _best_first(self, wanted: np.ndarray) -> Rows:
         rows = np.flatnonzero(wanted)
-        return rows[np.argsort(-self.scores[rows], kind="stable")]
+        places = np.where(self.is_low(rows), _SUNK, self._places[rows])
+        return rows[np.lexsort((-self.scores[rows], places))]

@@ -1,7 +1,7 @@
 """What a run knows of its frames, and of the things seen in them."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
 from typing import Literal, NamedTuple
@@ -17,6 +17,10 @@ from dossel.sightings.extent import Plane, Size, in_degrees, measure, size_in_on
 
 Status = Literal["ok", "obscured", "failed", "pending"]
 Notice = Literal["synthetic", "no-weights", "unfamiliar", "unfinished"]
+Change = Literal["new", "grown", "known", "unseen", ""]
+"""Since an earlier flight. Empty for what was not compared with one."""
+CHANGES: tuple[Change, ...] = ("new", "grown", "unseen", "known")
+"""In the order of the queue."""
 Point = tuple[float, float]
 Box = tuple[int, int, int, int]
 """Left, top, right and bottom, in the source's full-size, upright pixels."""
@@ -121,6 +125,23 @@ class View(NamedTuple):
         return self.best < REVIEW_THRESHOLD
 
 
+class Since(NamedTuple):
+    """The earlier run that a run was compared with."""
+
+    name: str
+    time: str
+    """When its first photo was taken, in ISO 8601. Empty if that is not known."""
+    folder: str
+
+
+class Past(NamedTuple):
+    """What the earlier flight saw on a finding's ground."""
+
+    change: Change
+    added: shapely.Geometry | None = None
+    """The part of its outline that was not there."""
+
+
 class Observation(NamedTuple):
     """A finding, and the frame that it is in."""
 
@@ -133,6 +154,7 @@ class Observation(NamedTuple):
     """The same for all the observations of one house."""
     origin: Literal["found", "marked", "earlier"] = "found"
     """A person marked it; or judged it in an earlier survey, and this one did not find it."""
+    past: Past | None = None
 
     @property
     def notable(self) -> bool:
@@ -174,12 +196,13 @@ class Sighting:
     to_review: bool
     """It passed the threshold at some time, and has no verdict."""
     sunk: bool
-    """To review, but so like what was dismissed that it comes last."""
+    """To review, but so like what was dismissed that it comes last. What is new never does."""
     whole: bool
     """It stands for a frame or tile with no notable finding."""
     observe: Callable[[], list[Observation]] = field(repr=False)
     sizes: dict[int, Size | None] = field(default_factory=dict, repr=False)
     """Those measured so far, by id. A run shares it among its sightings."""
+    change: Change = ""
 
     @property
     def label(self) -> str:
@@ -234,6 +257,25 @@ class Sighting:
     def line(self) -> shapely.Geometry | None:
         """A road's centre lines, in longitude and latitude."""
         return in_degrees(self._extent[2], self.place)
+
+    @property
+    def added(self) -> Size | None:
+        """Of what is new in it."""
+        return self._addition[0]
+
+    @property
+    def added_outline(self) -> shapely.Geometry | None:
+        """In longitude and latitude."""
+        return in_degrees(self._addition[1], self.place)
+
+    @cached_property
+    def _addition(self) -> tuple[Size | None, shapely.Geometry, shapely.Geometry]:
+        parts = []
+        for seen in self.observations if self.change in ("new", "grown") else ():
+            if added := seen.past and seen.past.added:
+                line = seen.finding.line and seen.finding.line & added
+                parts.append(seen._replace(finding=replace(seen.finding, outline=added, line=line)))
+        return measure(replace(self, observe=lambda: parts))
 
     @cached_property
     def _extent(self) -> tuple[Size | None, shapely.Geometry, shapely.Geometry]:

@@ -224,7 +224,7 @@ def _one_thing(
 
 
 def _overlap(database: Database, *views: View) -> bool:
-    from dossel.sightings.alignment import overlap
+    from dossel.sightings.matching import overlap
 
     query = "SELECT thumbnail FROM old_maps WHERE view = ?"
     packed = (database.rows(query, [view.id])[0][0] for view in views)

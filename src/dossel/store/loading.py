@@ -8,11 +8,12 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
+import shapely
 
 from dossel.detection.results import Obscured
 from dossel.imagery.frames import Frame
 from dossel.sightings.extent import Plane
-from dossel.sightings.records import FrameRecord, Lead, Observation, Status, Verdict, View
+from dossel.sightings.records import FrameRecord, Lead, Observation, Past, Status, Verdict, View
 from dossel.store.database import Database
 from dossel.store.packing import unpack_findings, unpack_ground
 
@@ -83,16 +84,18 @@ def load_observations(
     """Those with this value in this column, in the flight's order and then best first."""
     rows = database.rows(
         "SELECT kind, score, x, y, outline, line, descriptor, id, frame, view, sighting,"
-        f" coalesce(thing, id), origin FROM findings WHERE {column} = ?",
+        f" coalesce(thing, id), origin, change, added"
+        f" FROM findings LEFT JOIN pasts ON finding = id WHERE {column} = ?",
         [value],
     )
     rows = [row for row in rows if row[8] in frames]
     rows.sort(key=lambda row: (frames[row[8]].order, -row[1], row[3], row[2]))
     with database.unpacking():
         findings = unpack_findings([row[:7] for row in rows])
+        pasts = [row[13] and Past(row[13], row[14] and shapely.from_wkb(row[14])) for row in rows]
     return [
-        Observation(row[7], frames[row[8]], finding, *row[9:])
-        for row, finding in zip(rows, findings, strict=True)
+        Observation._make((row[7], frames[row[8]], finding, *row[9:13], past))
+        for row, finding, past in zip(rows, findings, pasts, strict=True)
     ]
 
 

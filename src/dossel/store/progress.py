@@ -66,6 +66,11 @@ def put_frame(
     return database.insert("frames", seconds=frame.seconds, page=frame.page, **columns)
 
 
+def replace_thumbnails(database: Database, by_frame: dict[int, bytes]) -> None:
+    query = "UPDATE maps SET thumbnail = ?2 WHERE view IN (SELECT id FROM views WHERE frame = ?1)"
+    database.write(query, by_frame.items())
+
+
 def update_frame(database: Database, at: int, **columns: object) -> None:
     settings = ", ".join(f"{name} = ?" for name in columns)
     database.write(f"UPDATE frames SET {settings} WHERE id = ?", [(*columns.values(), at)])

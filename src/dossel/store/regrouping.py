@@ -30,11 +30,11 @@ from dossel.store.verdicts import pass_on
 _DRIFT = 4  # working pixels by which two models may differ on one outline
 
 
-def regroup(database: Database, progress: Progress = silent) -> None:
+def regroup(database: Database, progress: Progress = silent, jobs: int | None = None) -> None:
     """Unless no result has changed since the last time."""
     if database.fact("joined"):
         return
-    frames, views = _aligned(database, progress)
+    frames, views = _aligned(database, progress, jobs)
     with database.writing():
         _mend_cuts(database, frames)
         said, on_frames = load_verdicts(database, "sighting"), load_verdicts(database, "frame")
@@ -65,6 +65,7 @@ def regroup(database: Database, progress: Progress = silent) -> None:
         _save_new(database, new, old, held)
         pass_on(database, on_frames)
         database.set_fact("joined", 1)
+        database.set_fact("compared", None)
 
 
 def spot_for(lead: Lead, taken: Container[str | int]) -> str:
@@ -94,9 +95,9 @@ def save_entry(database: Database, entry: Entry, observations: Sequence[Observat
     return int(at)
 
 
-def _aligned(database: Database, progress: Progress) -> tuple[Frames, list[View]]:
+def _aligned(database: Database, progress: Progress, jobs: int | None) -> tuple[Frames, list[View]]:
     frames, views = load_flight(database)
-    placements = align(views, partial(thumbnail, database), progress)
+    placements = align(views, partial(thumbnail, database), progress, jobs)
     if not placements and all(
         f.ground in (None, f.as_read) and not f.plane for f in frames.values()
     ):

@@ -17,9 +17,10 @@ from dossel.detection.results import REVIEW_THRESHOLD
 from dossel.errors import OutputError
 from dossel.files import StrPath
 from dossel.imagery.folders import RUN_FILE
-from dossel.model.model import Model
+from dossel.model.model import Judged, Model
 from dossel.sightings.extent import Size
 from dossel.sightings.queue import Queue
+from dossel.sightings.ranking import judged_with
 from dossel.sightings.records import (
     Box,
     Counts,
@@ -31,7 +32,7 @@ from dossel.sightings.records import (
     Verdict,
     View,
 )
-from dossel.store import pictures
+from dossel.store import changes, pictures
 from dossel.store.database import Database
 from dossel.store.loading import load_entries, load_flight, load_observations, load_verdicts
 from dossel.store.regrouping import regroup
@@ -78,6 +79,11 @@ class Results:
             if self.database.rows("PRAGMA data_version") != self._version:
                 self._load()
 
+    def reload(self) -> None:
+        """Take in what was stored through its own database."""
+        with self._lock:
+            self._load_sightings()
+
     @property
     def classes(self) -> tuple[str, ...]:
         return self.settings.recipe.classes
@@ -110,7 +116,7 @@ class Results:
     def counts(self) -> Counts:
         with self._lock:
             queue = self._ranked()
-            waiting, tally = queue.scores[queue.waiting()], self._tally
+            waiting, tally = queue.waiting(), self._tally
             confirmed = sum(verdict.confirmed for verdict in queue.verdicts.values())
             return Counts(
                 frames=len(self._frames),
@@ -121,7 +127,7 @@ class Results:
                 to_review=len(waiting),
                 confirmed=confirmed,
                 dismissed=len(queue.verdicts) - confirmed,
-                sunk=int((waiting < REVIEW_THRESHOLD).sum()),
+                sunk=int(queue.is_low(waiting).sum()),
                 pending=tally["pending"],
                 partly_hidden=tally["partly hidden"],
             )
@@ -215,7 +221,7 @@ class Results:
         return shapely.box(*view.box) if valid is None else valid, hidden or shapely.Polygon()
 
     def thumbnail(self, view: View) -> bytes:
-        """As `sightings.alignment.thumbnail` made it."""
+        """As `sightings.thumbnails.thumbnail` made it."""
         return pictures.thumbnail(self.database, view)
 
     def class_map(self, frame: FrameRecord) -> Bytes | None:
@@ -229,6 +235,19 @@ class Results:
         if isinstance(subject, Sighting) and not window:
             window, at = subject.window, subject.centre
         return pictures.picture(self.database, frame, self.views(frame), window or frame.box, at)
+
+    def before(self, sighting: Sighting, window: Box | None = None) -> bytes | None:
+        """A JPEG of the earlier flight's ground in its window, grey where that was not seen."""
+        return changes.before(self.database, self.views(sighting.frame), window or sighting.window)
+
+    def judged_for_model(self, model: Model) -> Judged | None:
+        """What `model` remembers, with this run's verdicts too. None if it has none to give."""
+        with self._lock:
+            given = [(self._entries[row].lead, said) for row, said in self._queue.verdicts.items()]
+        # Descriptors mean nothing to another network.
+        if not given or model.network != self.model().network:
+            return None
+        return judged_with(model.judged, given)
 
     def has_source(self, frame: FrameRecord) -> bool:
         """Whether its file is there, with the content that was examined."""
@@ -262,7 +281,16 @@ class Results:
         self._entries = entries = load_entries(self.database, self._frames)
         self._rows: dict[str | int, int] = {entry.id: row for row, entry in enumerate(entries)}
         self._rows |= {entry.key: row for row, entry in enumerate(entries)}
-        self._queue = Queue([e.lead for e in entries], [e.queued for e in entries], self.model)
+        self.since, self._changes = (
+            changes.load_since(self.database),
+            changes.load_changes(self.database),
+        )
+        self._queue = Queue(
+            [e.lead for e in entries],
+            [e.queued for e in entries],
+            self.model,
+            [self._changes.get(e.id, "") for e in entries],
+        )
         for at, verdict in load_verdicts(self.database, "sighting").items():
             self._queue.judge(self._rows[at], verdict)
         self._on_frames = load_verdicts(self.database, "frame")
@@ -291,10 +319,14 @@ class Results:
             entry, verdict = self._entries[row], queue.verdicts.get(row)
             kind, _, frame, centre, window, _, whole = entry.lead
             score, waits = float(queue.scores[row]), bool(queue.queued[row]) and not verdict
-            state = verdict, waits, waits and score < REVIEW_THRESHOLD, whole
-            lazy = partial(self._observe, self._frames, entry.id), self._sizes
+            state = verdict, waits, waits and bool(queue.is_low(row)), whole
+            rest = (
+                partial(self._observe, self._frames, entry.id),
+                self._sizes,
+                self._changes.get(entry.id, ""),
+            )
             found.append(
-                Sighting(entry.id, entry.key, kind, score, frame, centre, window, *state, *lazy)
+                Sighting(entry.id, entry.key, kind, score, frame, centre, window, *state, *rest)
             )
         return found
 

@@ -74,6 +74,13 @@ CREATE TABLE verdicts (
     note TEXT NOT NULL, kind TEXT NOT NULL, reviewer TEXT NOT NULL, time TEXT NOT NULL
 );
 
+-- From a comparison with an earlier run: what became of each finding, and its ground as it was.
+CREATE TABLE pasts (
+    finding INTEGER PRIMARY KEY REFERENCES findings ON DELETE CASCADE,
+    change TEXT NOT NULL, area REAL NOT NULL, added BLOB
+);
+CREATE TABLE befores (view INTEGER PRIMARY KEY REFERENCES views ON DELETE CASCADE, jpeg BLOB NOT NULL);
+
 -- What a person has judged outlives its results, to be recognised among the next ones.
 CREATE TRIGGER keep_held BEFORE DELETE ON views BEGIN
     UPDATE findings SET view = NULL, origin = 'earlier', descriptor = x''

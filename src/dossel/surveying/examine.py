@@ -23,8 +23,8 @@ from dossel.imagery.mosaic import Mosaic, open_mosaic
 from dossel.imagery.scale import choose_reduction
 from dossel.model.maps import ClassMap
 from dossel.model.model import Model
-from dossel.sightings.alignment import thumbnail
 from dossel.sightings.records import Box
+from dossel.sightings.thumbnails import thumbnail
 from dossel.store.packing import Examined, pack_finding, pack_ground, pack_map
 from dossel.store.settings import Recipe
 from dossel.store.sources import sha256
@@ -64,13 +64,17 @@ class Examiner:
         resolution = self.recipe.resolution or ground.camera.resolution
         return choose_reduction(ground.shape, self.model.reading, resolution)
 
+    def thumbnail(self, located: tuple[Frame, Ground]) -> bytes:
+        frame, ground = located
+        return thumbnail(self._read(frame, ground.camera), ground)
+
     def examine(self, piece: Piece, look: bool) -> Examined:
         if piece.mosaic and piece.tile:
             return self._examine_tile(piece.mosaic, piece.tile, look)
         frame, camera = piece.frame, self._camera(piece.frame)
         # A photo is hashed just before it is decoded, so that the card is read once.
         columns: dict[str, object] = {"sha256": sha256(frame.path)} if frame.seconds is None else {}
-        image = read_frame(frame, self.model.reading, self.recipe.resolution or camera.resolution)
+        image = self._read(frame, camera)
         ground = Ground.of_photo(camera, image.full_shape, self.recipe.resolution)
         columns |= {"ground": pack_ground(ground), "placing": self.placing(frame)}
         columns |= {"reduction": self.reduction(ground)}
@@ -101,6 +105,9 @@ class Examiner:
             grid = mosaic.transform, mosaic.crs
             return Ground.of_mosaic(*grid, mosaic.full_shape, self.recipe.resolution)
         return Ground(mosaic.full_shape, mosaic.resolution, Camera(cause=mosaic.unplaced))
+
+    def _read(self, frame: Frame, camera: Camera) -> Image:
+        return read_frame(frame, self.model.reading, self.recipe.resolution or camera.resolution)
 
     def _camera(self, frame: Frame) -> Camera:
         return self.positions.camera(frame.name, frame.path, frame.seconds)

@@ -69,6 +69,16 @@ class Stages:
             r for r in photos if r.placing != examiner.placing(r.frame) and stamp(r.frame.path)
         ]
         located = list(self._pool.map(partial(_relocate, examiner), stale, "Locating"))
+        # Of a frame that had no place, the run kept too small a picture to align or to compare.
+        placed = {
+            (row.frame, ground): row.id
+            for row, ground in located
+            if isinstance(ground, Ground) and ground.located
+            if not ((before := unpack_ground(row.ground)) and before.located)
+        }
+        for batch in self._pool.batches(examiner.thumbnail, list(placed), "Keeping pictures"):
+            kept = {placed[key]: jpeg for key, jpeg in batch if isinstance(jpeg, bytes)}
+            progress.replace_thumbnails(self._database, kept)
         with self._database.writing():
             for row, ground in located:
                 if isinstance(ground, Failure) or examiner.reduction(ground) != row.reduction:

@@ -16,6 +16,7 @@ def options_of(run: Run | None, *, fast: bool) -> dict[str, Any]:
         "every": recipe.every,
         "crs": recipe.crs,
         "synthetic": settings.synthetic,
+        "since": run.since,
         "top": settings.top,
         "look": None if fast or recipe.look == "default" else recipe.look,
         "log": logged_cameras(run.database) if recipe.logged else None,

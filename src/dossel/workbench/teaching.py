@@ -6,7 +6,7 @@ import shutil
 import tempfile
 from collections.abc import Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -59,19 +59,18 @@ class Teaching:
     def save_model(
         self, job: Job, earlier: Run | None, *, fast: bool, watch: Sequence[str]
     ) -> Model | Path:
-        """The new model's file, or the starting model if nothing is painted."""
-        if not (sheets := list(self.painting.painted())):
-            return self.preview.start
-        classes = self.painting.classes_in_use(sheets)
-        examples = _PaintedExamples(self.painting, sheets, classes)
-        model = fit_model(
-            examples,
-            classes,
-            self.preview.start.reading,
-            fast=fast,
-            start=self.preview.start,
-            progress=job.progress,
-        )
+        """The new model's file, or the starting model if nothing is painted or judged."""
+        model = start = self.preview.start
+        judged = earlier.judged_for_model(start) if earlier else None
+        if sheets := list(self.painting.painted()):
+            classes = self.painting.classes_in_use(sheets)
+            examples = _PaintedExamples(self.painting, sheets, classes)
+            model = fit_model(
+                examples, classes, start.reading, fast=fast, start=start, progress=job.progress
+            )
+        elif judged is None:
+            return start
+        model = replace(model, judged=judged or start.judged)
         job.progress("Saving", 0, 0)
         save_model(model, path := self._new(_MODEL))
         job.status.model, job.status.command = str(path), survey_command(path, watch)

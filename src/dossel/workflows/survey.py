@@ -1,7 +1,8 @@
 """The main job: examine every frame of a flight, rank what is found, and write the report."""
 
+from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from dossel.files import StrPath, claim
@@ -13,7 +14,7 @@ from dossel.model.model import Model
 from dossel.progress import Progress, silent
 from dossel.reports.run_files import REPORT, check_folder, remove_outputs, write_outputs
 from dossel.reports.run_maps import write_maps
-from dossel.sightings.records import Counts, Notice
+from dossel.sightings.records import CHANGES, Change, Counts, Notice, Since
 from dossel.store.database import Database
 from dossel.store.regrouping import regroup
 from dossel.store.run import Run
@@ -22,6 +23,7 @@ from dossel.surveying.enrol import enrol
 from dossel.surveying.examine import Examiner
 from dossel.surveying.inputs import Flight, input_list, stored_settings
 from dossel.surveying.options import Options, only_rank, refuse_slip, starts_over
+from dossel.surveying.since import Earlier, compare_since, open_earlier
 from dossel.surveying.stages import Stages
 from dossel.surveying.verdict_file import VerdictRow, read_verdicts, take_verdicts
 
@@ -41,6 +43,8 @@ class Surveyed:
     """Why each frame that failed did, by its path."""
     notices: tuple[Notice, ...]
     files: tuple[Path, ...]
+    changes: Mapping[Change, int] = field(default_factory=dict)
+    """How many sightings are new, grown, known and unseen. Empty without `since`."""
 
     @property
     def report(self) -> Path:
@@ -56,6 +60,7 @@ def survey(
     fast: bool = False,
     look: int | str | None = None,
     verdicts: StrPath | None = None,
+    since: StrPath | Since | None = None,
     jobs: int | None = None,
     maps: bool = False,
     watch: str | Sequence[str] = (),
@@ -84,9 +89,9 @@ def survey(
     recipe = options.recipe(loaded, stored)
     left_out = options.left_out(stored, recipe) if stored else []
     if stored and (not paths or (rows is not None and only_rank(paths, left_out))):
-        with claim(folder), Database(folder) as database:
+        with open_earlier(since, folder) as earlier, claim(folder), Database(folder) as database:
             database.set_settings(replace(stored, top=top or stored.top))
-            return _conclude(Run(database), rows, maps, overwrite, jobs, progress)
+            return _conclude(Run(database), earlier, rows, maps, overwrite, jobs, progress)
 
     check_folder(folder, paths, maps, overwrite)
     refuse_slip(folder, [] if overwrite else left_out)
@@ -94,7 +99,9 @@ def survey(
     sources = [(frame.name, frame.path, frame.seconds) for frame in flight.frames]
     positions = Positions.read(sources, log, clock_offset=clock_offset, height=height, crs=crs)
     settings = options.settings(recipe, flight.title, synthetic, stored)
+    examiner = Examiner(loaded, positions, settings.recipe)
     with (
+        open_earlier(since, folder, flight.frames, examiner) as earlier,
         claim(folder),
         open_pool(jobs, scheduler, progress) as pool,
         Database.open_or_create(folder, settings) as database,
@@ -102,28 +109,34 @@ def survey(
         enrolled = enrol(database, settings, loaded, flight.frames, positions, pool, overwrite)
         if stored and starts_over(stored.recipe, settings.recipe):
             remove_outputs(database)
-        Stages(database, Examiner(loaded, positions, settings.recipe), pool).run(enrolled)
-        regroup(database, progress)
+        Stages(database, examiner, pool).run(enrolled)
+        regroup(database, progress, jobs)
         notices.refuse_empty(run := Run(database), is_new=stored is None)
-        return _conclude(run, rows, maps, overwrite, jobs, progress)
+        return _conclude(run, earlier, rows, maps, overwrite, jobs, progress)
 
 
 def _conclude(
     run: Run,
+    earlier: Earlier | None,
     verdicts: Sequence[VerdictRow] | None,
     maps: bool,
     overwrite: bool,
     jobs: int | None,
     progress: Progress,
 ) -> Surveyed:
-    take_verdicts(run, verdicts or ())
-    sightings, top = run.sightings(), run.settings.top
-    to_review = [sighting for sighting in sightings if sighting.to_review]
     with open_pool(jobs, None, progress) as pool:
+        compare_since(run, earlier, pool)
+        take_verdicts(run, verdicts or ())
+        sightings, top = run.sightings(), run.settings.top
+        to_review = [sighting for sighting in sightings if sighting.to_review]
         shown = sightings[:top] + to_review[: max(top, KEPT_PICTURES)]
         run.keep_pictures(shown + [sighting for sighting in sightings if sighting.confirmed], pool)
         files = tuple(write_outputs(run))
         write_maps(run, maps, overwrite, pool)
     notices.tell(run)
     keys = tuple(sighting.key for sighting in to_review)
-    return Surveyed(run.folder, run.counts(), keys, notices.failures(run), run.notices, files)
+    tally = Counter(sighting.change for sighting in sightings)
+    changes = {change: tally[change] for change in CHANGES} if run.since else {}
+    return Surveyed(
+        run.folder, run.counts(), keys, notices.failures(run), run.notices, files, changes
+    )
