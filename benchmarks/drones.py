@@ -12,8 +12,8 @@ import numpy as np
 import dossel
 from benchmarks.measure import DATA, heading, row
 from benchmarks.plants import plant
-from dossel.imagery.loader import read_image, tagged_resolution
 from dossel.detection.results import REVIEW_THRESHOLD
+from dossel.imagery.loader import read_image, tagged_resolution
 
 _WOODS = 0.28
 """Of the photo's width."""

@@ -23,8 +23,8 @@ from benchmarks.flights import linked_flight
 from benchmarks.measure import best_seconds, command_cost, heading, row
 from benchmarks.survey import survey_cost
 from dossel.jobs.cluster import BATCH_SECONDS
-from dossel.store.database import Database
 from dossel.sightings.records import Verdict
+from dossel.store.database import Database
 from dossel.store.run import Run
 
 

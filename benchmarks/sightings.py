@@ -49,7 +49,7 @@ def fly(picture: Path, metres: float, folder: Path, seed: int) -> dict[str, tupl
 
 
 def sightings_a_thing(picture: Path, metres: float, folder: Path, seed: int):
-    """For each thing that the frames show too, its kind and its sightings; and waypoints' errors."""
+    """Each thing's kind and its number of sightings; and the errors of the waypoints."""
     corners = fly(picture, metres, folder, seed)
     dossel.survey(picture, folder / "whole", fast=True, resolution=metres)
     with Run.open(folder / "whole") as run:
@@ -73,7 +73,9 @@ def joining(folder: Path, most: int) -> None:
     counts, errors = [], []
     for pattern, metres in _PICTURES.items():
         for picture in sorted(DATA.glob(pattern))[:most]:
-            found = sightings_a_thing(picture, metres, folder / f"{len(errors)}-{time.time()}", len(counts))
+            found = sightings_a_thing(
+                picture, metres, folder / f"{len(errors)}-{time.time()}", len(counts)
+            )
             counts, errors = counts + found[0], errors + found[1]
     for kind, total in [("all", len(counts)), *Counter(kind for kind, _ in counts).most_common()]:
         single = sum(held == 1 for own, held in counts if kind in ("all", own))

@@ -110,7 +110,7 @@ def test_joined_sightings_keep_both_notes_and_stay_one(run, surveyed):
 
 def test_a_moved_point_stays_where_it_was_put(run, surveyed):
     track, frame = in_a(run)[2], run.frame("a.png")
-    with pytest.raises(InputError, match="not in a.png"):
+    with pytest.raises(InputError, match="is not in a"):
         run.move(track, frame, 999, 5)
     assert run.move(track, frame, 10, 179).key == track.key
     assert resurveyed(run, surveyed).sighting(track.id).centre == (10, 179)

@@ -56,8 +56,8 @@ def test_the_budget_goes_to_the_promising_and_a_small_run_needs_no_sweep(card, o
 
 def test_looks_go_to_the_likeliest_and_the_most_doubtful_and_to_few_of_a_large_run():
     scores, doubts = [0.9, 0.8, 0.7, 0.6, 0.1, 0.0, 0.2], [0, 0, 0, 0, 0.5, 0.9, 0.1]
-    assert choose_looks(scores, doubts, 5) == [0, 1, 2, 4, 5]
-    assert [default_looks(frames) for frames in (1, 69, 3031, 40_000)] == [1, 69, 91, 1200]
+    assert choose_looks(scores, doubts, 5) == [0, 1, 4, 5, 6]
+    assert [default_looks(frames) for frames in (1, 69, 3031, 40_000)] == [1, 69, 100, 1200]
 
 
 @pytest.mark.parametrize("seed", range(4))

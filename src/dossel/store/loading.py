@@ -79,7 +79,7 @@ def load_flight(database: Database) -> tuple[dict[int, FrameRecord], list[View]]
 
 
 def load_observations(
-    database: Database, frames: Frames, column: str = "TRUE", value: object = True
+    database: Database, frames: Frames, column: str, value: int
 ) -> list[Observation]:
     """Those with this value in this column, in the flight's order and then best first."""
     rows = database.rows(

@@ -2,15 +2,17 @@
 
 import json
 from collections import Counter, defaultdict
-from collections.abc import Container, Iterator, Mapping, Sequence
+from collections.abc import Container, Iterable, Iterator, Mapping, Sequence
 from functools import partial
-from itertools import count, groupby
+from itertools import batched, chain, count, groupby
+from typing import NamedTuple
 
 import shapely
 
 from dossel.detection.results import REVIEW_THRESHOLD
 from dossel.progress import Progress, silent
 from dossel.sightings.alignment import align
+from dossel.sightings.extent import EARTH, Plane
 from dossel.sightings.joining import Group, join, whole_findings
 from dossel.sightings.leads import lead_of
 from dossel.sightings.records import FrameRecord, Lead, Observation, Verdict, View
@@ -28,6 +30,15 @@ from dossel.store.pictures import thumbnail
 from dossel.store.verdicts import pass_on
 
 _DRIFT = 4  # working pixels by which two models may differ on one outline
+_PLANES_AT_ONCE = 200
+
+
+class _Member(NamedTuple):
+    """An observation without its outline."""
+
+    id: int
+    thing: int
+    sighting: int | None
 
 
 def regroup(database: Database, progress: Progress = silent, jobs: int | None = None) -> None:
@@ -45,22 +56,14 @@ def regroup(database: Database, progress: Progress = silent, jobs: int | None = 
             for at, entry in old.items()
             if entry.held
             if entry.moved
-            or not (entry.lead.whole and said.get(at) == on_frames.get(entry.lead.frame.id, False))
+            or not (entry.lead.whole and said.get(at) == on_frames.get(entry.lead.frame.id))
         }
         loose = [[at] for at in old if at not in held]
         database.write("DELETE FROM verdicts WHERE sighting = ?", loose)
         database.write("DELETE FROM findings WHERE sighting = ? AND view IS NULL", loose)
         database.write("DELETE FROM sightings WHERE id = ?", loose)
 
-        observations = load_observations(database, frames)
-        homes = _recognised(database, observations, held, said)
-        groups = join([seen for seen in observations if seen.view], homes)
-        free = []
-        for group in groups:
-            if home := next((homes[seen.id] for seen in group if seen.id in homes), None):
-                _follow(database, held[home], group)
-            else:
-                free.append(group)
+        free = _joined(database, frames, held, said)
         new = list(_leads(database, free, frames, views, list(held.values())))
         _save_new(database, new, old, held)
         pass_on(database, on_frames)
@@ -75,7 +78,9 @@ def spot_for(lead: Lead, taken: Container[str | int]) -> str:
     return next(spot for spot in spots if lead.frame.name + spot not in taken)
 
 
-def save_entry(database: Database, entry: Entry, observations: Sequence[Observation] = ()) -> int:
+def save_entry(
+    database: Database, entry: Entry, observations: Sequence[Observation | _Member] = ()
+) -> int:
     """An entry with the id 0 gets a new one, which is returned."""
     kind, score, frame, centre, window, *rest = entry.lead
     with database.writing() as connection:
@@ -130,6 +135,26 @@ def _mend_cuts(database: Database, frames: Frames) -> None:
                 )
 
 
+def _joined(
+    database: Database, frames: Frames, held: Mapping[int, Entry], said: Mapping[int, Verdict]
+) -> Iterator[Group]:
+    """The groups that no held sighting takes. Frames that share no plane never share the memory."""
+    planes = defaultdict(list)
+    for (at,) in database.rows("SELECT DISTINCT frame FROM findings"):
+        frame = frames[at]
+        is_located = frame.ground and frame.ground.located
+        planes[EARTH if is_located else (frame.plane or Plane(at)).frame].append(frame)
+    for batch in batched(planes.values(), _PLANES_AT_ONCE, strict=False):
+        shown = sorted(chain(*batch), key=lambda frame: frame.order)
+        own = [seen for f in shown for seen in load_observations(database, frames, "frame", f.id)]
+        homes = _recognised(database, own, held, said)
+        for group in join([seen for seen in own if seen.view], homes):
+            if home := next((homes[seen.id] for seen in group if seen.id in homes), None):
+                _follow(database, held[home], group)
+            else:
+                yield group
+
+
 def _recognised(
     database: Database,
     observations: Sequence[Observation],
@@ -170,16 +195,17 @@ def _follow(database: Database, entry: Entry, group: Group) -> None:
     """A held sighting keeps its name and its point, and takes its score from today's findings."""
     was, now = entry.lead, lead_of(group)
     lead = was._replace(score=now.score, descriptor=now.descriptor)
-    save_entry(database, entry._replace(lead=lead), group)
+    queued = entry.queued or now.score >= REVIEW_THRESHOLD
+    save_entry(database, entry._replace(lead=lead, queued=queued), group)
 
 
 def _leads(
     database: Database,
-    groups: list[Group],
+    groups: Iterable[Group],
     frames: Frames,
     views: Sequence[View],
     held: Sequence[Entry],
-) -> Iterator[tuple[Lead, Group]]:
+) -> Iterator[tuple[Lead, list[_Member]]]:
     """One for each group, and one for each frame or tile that has nothing notable in it."""
     pictured = database.rows("SELECT DISTINCT frame FROM pictures")
     only_pictured = {at for (at,) in pictured if not frames[at].source.exists()}
@@ -198,7 +224,7 @@ def _leads(
         if home and len(group) == 1 and lead.score == home.best:
             del quiet[home.id]
             lead = lead._replace(score=home.score, window=home.box, whole=True)
-        yield lead, group
+        yield lead, [_Member(seen.id, seen.thing, seen.sighting) for seen in group]
     descriptors = dict(database.rows("SELECT id, descriptor FROM views"))
     for view in quiet.values():
         yield _whole(view.frame, view.box, view.score, descriptors[view.id]), []
@@ -216,7 +242,7 @@ def _whole(frame: FrameRecord, box: Sequence[int], score: float, descriptor: byt
 
 def _save_new(
     database: Database,
-    new: list[tuple[Lead, Group]],
+    new: list[tuple[Lead, list[_Member]]],
     old: Mapping[int, Entry],
     held: Mapping[int, Entry],
 ) -> None:
@@ -237,7 +263,7 @@ def _save_new(
         notable = lead.score >= REVIEW_THRESHOLD
         is_only = lead.whole or (notable and leading[lead.frame] == 1)
         is_plain = is_only and not lead.frame.mosaic and lead.frame.name not in keys
-        queued = notable or bool(was and was.queued and any(seen.sighting for seen in group))
+        queued = notable or bool(was and was.queued and was.lead.score == lead.score)
         spot = "" if is_plain else spot_for(lead, keys)
         keys.add(lead.frame.name + spot)
         save_entry(database, Entry(was.id if was else 0, spot, queued, False, False, lead), group)

@@ -23,8 +23,8 @@ from dossel.surveying.examine import Examiner, Opened
 from dossel.surveying.resume import Piece, contents, pieces_of, work_through
 
 TILE = 1024
-_SMALL_RUN, _LOOKED_SHARE = 70, 0.03
-_LIKELY_SHARE = 0.6  # of the second looks; the most doubtful get the rest
+_SMALL_RUN, _LOOKED_SHARE = 100, 0.03
+_LIKELY_SHARE = 1 / 3  # of the second looks; the most doubtful, which gain most, get the rest
 
 _notices = logging.getLogger("dossel")
 
