@@ -213,7 +213,7 @@ class Sighting:
     def confirmed(self) -> bool:
         return self.verdict is not None and self.verdict.confirmed
 
-    @cached_property
+    @property
     def observations(self) -> list[Observation]:
         """In the flight's order, and within a frame best first."""
         return self.observe()
