@@ -204,3 +204,9 @@ def test_the_findings_layer_has_each_notable_finding_with_its_box_and_sighting(r
     }
     for suffix in (".geojson", ".gpkg"):
         assert dossel.export(run.folder, path.with_suffix(suffix), layer="findings")[0].exists()
+
+
+def test_a_sighting_can_still_be_read_once_its_run_is_closed(run):
+    hamlet = in_a(run)[0]
+    run.close()
+    assert [finding.kind for finding in hamlet.findings] == ["building"] * 2

@@ -18,8 +18,8 @@ from dossel.sightings.extent import COUNTED, EARTH, laid_out
 from dossel.sightings.records import Observation
 
 # In metres: the gap that still joins two things, and how far from its middle one a group reaches.
-_GROUPING = {"building": (30.0, 50.0), "road": (20.0, 1000.0)}
-_PATCHES = 0.0, 250.0
+_GROUPING = {"building": (30.0, 50.0), "road": (30.0, 1000.0)}
+_PATCHES = 15.0, 400.0
 _LEAST_SLACK_M, _MOST_SLACK_M = 4.0, 20.0
 _UNCERTAINTIES = 2.5  # two frames' errors add up, and one pair in twenty is this far out
 _SAME_SHARE = 0.8

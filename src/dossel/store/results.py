@@ -4,8 +4,8 @@ import hashlib
 import threading
 from collections import Counter, defaultdict
 from collections.abc import Iterable
-from contextlib import suppress
-from functools import partial
+from contextlib import nullcontext, suppress
+from functools import lru_cache, partial
 from pathlib import Path
 from typing import Self
 
@@ -34,7 +34,7 @@ from dossel.sightings.records import (
 )
 from dossel.store import changes, pictures
 from dossel.store.database import Database
-from dossel.store.loading import load_entries, load_flight, load_observations, load_verdicts
+from dossel.store.loading import Frames, load_entries, load_flight, load_observations, load_verdicts
 from dossel.store.regrouping import regroup
 
 _UNFAMILIAR_FLIGHT = 0.25
@@ -296,6 +296,8 @@ class Results:
         self._on_frames = load_verdicts(self.database, "frame")
         self._scores: dict[int, float] | None = None
         self._sample = None
+        # Not on the sightings: the outlines of a town would fill the memory.
+        self._observe = lru_cache(64)(partial(_observe, self.database, self._frames))
         self._sizes: dict[int, Size | None] = {}
 
     def _ranked(self, everything: bool = False) -> Queue:
@@ -320,21 +322,11 @@ class Results:
             kind, _, frame, centre, window, _, whole = entry.lead
             score, waits = float(queue.scores[row]), bool(queue.queued[row]) and not verdict
             state = verdict, waits, waits and bool(queue.is_low(row)), whole
-            rest = (
-                partial(self._observe, self._frames, entry.id),
-                self._sizes,
-                self._changes.get(entry.id, ""),
-            )
+            rest = (partial(self._observe, entry.id), self._sizes, self._changes.get(entry.id, ""))
             found.append(
                 Sighting(entry.id, entry.key, kind, score, frame, centre, window, *state, *rest)
             )
         return found
-
-    def _observe(self, frames: dict[int, FrameRecord], sighting: int) -> list[Observation]:
-        """An earlier survey's outline stands in only where this one's findings are missing."""
-        own = load_observations(self.database, frames, "sighting", sighting)
-        found = {seen.frame for seen in own if seen.origin == "found"}
-        return [seen for seen in own if seen.origin != "earlier" or seen.frame not in found]
 
     def _frame_scores(self) -> dict[int, float]:
         """Each frame on its own, with each finding moved as verdicts have moved its sighting."""
@@ -370,3 +362,11 @@ class Results:
         leads = enumerate(entry.lead for entry in self._entries)
         rows = [row for row, lead in leads if lead.whole and (lead.frame.id, lead.window) in clear]
         return sorted(rows, key=lot)
+
+
+def _observe(database: Database, frames: Frames, sighting: int) -> list[Observation]:
+    """An earlier survey's outline stands in only where this one's findings are missing."""
+    with Database(database.folder) if database.closed else nullcontext(database) as opened:
+        own = load_observations(opened, frames, "sighting", sighting)
+    found = {seen.frame for seen in own if seen.origin == "found"}
+    return [seen for seen in own if seen.origin != "earlier" or seen.frame not in found]

@@ -17,13 +17,14 @@ class SqliteFile:
     """It keeps the default journal: a write-ahead log needs more files, and fails on a share."""
 
     def __init__(self, path: Path) -> None:
-        self.path, self._lock = path, threading.RLock()
+        self.path, self.closed, self._lock = path, False, threading.RLock()
         with self._explained():
             self._connection = sqlite3.connect(path, timeout=30, check_same_thread=False)
 
     def close(self) -> None:
         with self._lock:
             self._connection.close()
+            self.closed = True
 
     def __enter__(self) -> Self:
         return self
