@@ -2,12 +2,15 @@
 
 import json
 import signal
+import socket
 import subprocess
 import sys
+import threading
 import time
 from contextlib import closing, contextmanager
 
 import numpy as np
+import uvicorn
 from starlette.testclient import TestClient
 
 from dossel.workbench.bench import Bench
@@ -62,7 +65,16 @@ class Page:
 
     def judge(self, key, confirmed, seen=None, **details):
         verdict = None if confirmed is None else {"confirmed": confirmed, **details}
-        return self.post("review/verdict", key=key, verdict=verdict, seen=seen)
+        change = {"id": self.row(key)["id"], "verdict": verdict, "seen": seen}
+        return self.client.post("api/review/verdicts", json=[change])
+
+    def rows(self, name="waiting", **query):
+        return self.get("review/list", name=name, **query)["rows"]
+
+    def row(self, key):
+        """A sighting that is to review, or the best of a frame."""
+        rows = (*self.rows(), *self.rows("frames", search=key))
+        return next(row for row in rows if row["name"] == key)
 
 
 @contextmanager
@@ -71,6 +83,22 @@ def opened(target, **options):
         address = f"http://127.0.0.1:8000/{TOKEN}/"
         with closing(TestClient(application(bench, TOKEN), address)) as client:
             yield Page(client)
+
+
+@contextmanager
+def serving(target):
+    """On a thread of this process, which is quicker than `launched`: yields its address."""
+    with closing(Bench(target)) as bench, socket.create_server(("127.0.0.1", 0)) as listener:
+        config = uvicorn.Config(
+            application(bench, TOKEN), log_config=None, lifespan="off", ws="none"
+        )
+        server = uvicorn.Server(config)
+        (thread := threading.Thread(target=server.run, args=[[listener]])).start()
+        try:
+            yield f"http://127.0.0.1:{listener.getsockname()[1]}/{TOKEN}/"
+        finally:
+            server.should_exit = True
+            thread.join()
 
 
 @contextmanager

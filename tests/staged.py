@@ -38,6 +38,7 @@ class StagedRun:
     notices: tuple = ()
     classes: tuple = BUILT_IN
     title: str = "flight"
+    since: None = None
     shown: Picture | None = field(default_factory=drawn_picture)
     _frames: list = field(default_factory=list)
     _sightings: list = field(default_factory=list)
@@ -51,6 +52,7 @@ class StagedRun:
         order = len(self._frames)
         ground = Ground.of_photo(camera, WINDOW[:1:-1])
         source = Frame(name := name or f"{order}.jpg", Path(name))
+        fields = {"visible": 0.0 if obscured else None} | fields
         fields |= {"hidden_by": obscured, "ground": ground, "as_read": ground}
         self._frames.append(FrameRecord(order + 1, source, order, status, **fields))
         return self._frames[-1]
@@ -77,6 +79,7 @@ class StagedRun:
             to_review=sum(sighting.to_review for sighting in sightings),
             confirmed=sum(sighting.confirmed for sighting in sightings),
             dismissed=sum(bool(s.verdict) and not s.confirmed for s in sightings),
+            pending=sum(frame.status == "pending" for frame in frames),
         )
 
     def flight(self):
@@ -84,6 +87,9 @@ class StagedRun:
 
     def sightings(self):
         return self._sightings
+
+    def before(self, sighting, window):
+        return None
 
     def picture(self, sighting):
         return self.shown

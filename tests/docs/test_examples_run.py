@@ -100,8 +100,7 @@ def write_named(examples):
 
 
 def confirm_the_best(page):
-    best = page.get("review/queue")["rows"][0]
-    page.judge(best["key"], True, kind="building").raise_for_status()
+    page.judge(page.rows()[0]["name"], True, kind="building").raise_for_status()
 
 
 def teach_sand(page):

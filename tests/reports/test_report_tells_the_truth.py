@@ -2,7 +2,6 @@ import io
 import re
 from dataclasses import replace
 from html import unescape
-from string import Formatter
 from typing import get_args
 
 import cv2
@@ -12,15 +11,14 @@ from hypothesis import given
 from hypothesis import strategies as st
 from PIL import Image
 
-from dossel.detection.kinds import KINDS
-from dossel.detection.results import Obscured
 from dossel.geo.camera import Camera
-from dossel.geo.ground import Basis
-from dossel.reports.pictures import Plate, plate_of
+from dossel.reports.pictures import close_up, plate_of
 from dossel.reports.survey_page import MAX_LISTED, report_page
-from dossel.reports.words import phrases, say
+from dossel.reports.words import phrases
 from dossel.sightings.records import Notice, Picture, Verdict
 from tests.staged import NADIR, StagedRun, drawn_picture, finding
+
+DARK = "of it is hidden by darkness, and was not examined."
 
 
 def read(page, language="en"):
@@ -48,8 +46,9 @@ def test_a_clean_flight_says_so():
     ("fields", "cause"),
     [
         ({"status": "failed", "note": "The file is empty."}, "Failed. The file is empty."),
-        ({"status": "obscured", "obscured": "darkness"}, "Mostly too dark to see."),
-        ({"mosaic": True, "note": "9% of it is hidden."}, "9% of it is hidden."),
+        ({"status": "pending", "note": "It stopped."}, "Not reached. It stopped."),
+        ({"status": "obscured", "obscured": "darkness", "visible": 0.2}, f"Obscured. 80% {DARK}"),
+        ({"obscured": "darkness", "visible": 0.91, "note": "Dark."}, f"Partly hidden. 9% {DARK}"),
     ],
 )
 def test_a_flight_with_a_gap_is_never_called_clean(fields, cause):
@@ -109,23 +108,21 @@ def test_a_card_gives_size_place_look_and_other_frames_in_both_languages():
     run.add_sighting(*frames, findings=[plot])
     page = report_page(run)
     text = read(page)
-    assert (
-        f"Clearing 200 \N{MULTIPLICATION SIGN} 150 m · 3.00 ha · confidence 90% {plot.reason}"
-        in text
-    )
+    assert "Clearing best.jpg Score 0.90" in text
+    assert f"3.00 ha · 200 \N{MULTIPLICATION SIGN} 150 m {plot.reason}" in text
     assert "-3.250000, -60.500000" in text
     assert "3°15'00.0\"S 60°30'00.0\"W" in text
     assert "Within about 9 m" in text
     assert "Sweep and second look Also in next.jpg" in text
     assert "1 of 2 frames had the second look" in text
-    assert "3,00 ha · confiança 90%" in read(page, "pt-BR")
+    assert "3,00 ha" in read(page, "pt-BR")
 
 
 @pytest.mark.parametrize(
     ("camera", "caveat"),
     [
         (Camera(), "This frame has no position."),
-        (Camera(-3.25, -60.5), "position, not the finding"),
+        (Camera(-3.25, -60.5), "position, not the thing"),
         (replace(NADIR, pitch=40), "The view is oblique"),
     ],
 )
@@ -143,7 +140,7 @@ def test_a_settlement_is_counted_and_the_map_says_what_it_lacks():
     run.add_sighting(findings=[finding(), finding(x=360)])
     run.add_sighting(run.add_frame(camera=Camera()))
     text = read(report_page(run))
-    assert "Building 2 together" in text
+    assert "Settlement of 2 buildings" in text
     assert "1 of the sightings above has no position" in text
 
 
@@ -190,7 +187,7 @@ def test_forty_thousand_frames_with_thousands_of_failures_stay_under_20_mb():
     page = report_page(run)
     assert 36 * len(static) > 20e6 > len(page.encode())
     assert "4,964 more sightings to review" in read(page)
-    assert f"{5000 - MAX_LISTED:,} more frames failed" in read(page)
+    assert f"Failed. {5000 - MAX_LISTED:,} more are not shown" in read(page)
 
 
 def test_the_overlay_tints_each_class_and_leaves_the_forest_clear():
@@ -207,26 +204,18 @@ def test_the_overlay_tints_each_class_and_leaves_the_forest_clear():
 )
 def test_a_close_up_holds_its_finding_and_stays_on_the_picture(across, down, width, height, size):
     x, y = 5000 + across * width, 700 + down * height
-    left, top, side, _ = Plate(b"", b"", 5000, 700, width, height).close_up(finding(x, y, size, 2))
-    assert 5000 <= left <= x <= left + side + 1e-6 <= 5000 + width + 2e-6
-    assert 700 <= top <= y <= top + side + 1e-6 <= 700 + height + 2e-6
+    window = 5000, 700, 5000 + width, 700 + height
+    left, top, right, bottom = close_up(window, [finding(x, y, size, 2)], (x, y))
+    assert 5000 <= left <= x <= right <= 5000 + width
+    assert 700 <= top <= y <= bottom <= 700 + height
 
 
-def test_every_phrase_is_translated_and_every_case_has_one():
-    def blanks(text):
-        return {name for _, name, _, _ in Formatter().parse(text) if name} - {"n", "english"}
-
-    assert all(blanks(english) == blanks(other) for english, other in phrases().values())
-    needed = {
-        *(f"reason.{kind}" for kind in KINDS),
-        *(f"kind.{kind}" for kind in KINDS),
-        *(f"obscured.{cause}" for cause in get_args(Obscured)),
-        *(f"place.{basis}" for basis in get_args(Basis) if basis not in ("ground", "mosaic")),
-    }
-    assert needed - set(phrases()) == set()
-
-
-def test_numbers_and_plurals_follow_the_language():
-    assert read(say("page.frames", n=1)) == "1 frame"
-    assert read(say("page.frames", n=40_000)) == "40,000 frames"
-    assert read(say("page.frames", n=40_000), "pt-BR") == "40.000 imagens"
+def test_missing_positions_are_counted_by_cause():
+    run = StagedRun()
+    for camera in (Camera(), Camera(), Camera(cause="It is not in the log."), NADIR):
+        run.add_frame(camera=camera)
+    page = report_page(run)
+    assert "2 frames, such as 0.jpg Its tags hold no position. 1 frame: 2.jpg It is not" in read(
+        page
+    )
+    assert "2.jpg Não consta do registro de voo." in read(page, "pt-BR")

@@ -11,7 +11,7 @@ from tests.staged import StagedRun, finding
 def visit(tmp_path_factory):
     long = "DCIM/" + "unbroken" * 30 + ".jpg"
     run = StagedRun(notices=("no-weights",), title=long)
-    run.add_sighting(findings=[finding(480, 170), finding(20, 470)])
+    run.add_sighting(findings=[finding(20, 470)])
     run.add_sighting(run.add_frame(long), verdict=Verdict(True, long, long, long))
     run.add_frame(long, "failed", note=long)
     path = tmp_path_factory.mktemp("run") / "report.html"
@@ -36,6 +36,9 @@ def test_it_follows_the_browsers_language_and_can_be_switched(visit):
     assert page.inner_text("h1") == "Relatório de análise"
     page.get_by_role("button", name="English").click()
     assert page.inner_text("h1") == "Survey report"
+    page.click("#count-to_review")
+    page.reload()
+    assert page.inner_text("h1") == "Survey report"
     assert visit(locale="fr-FR").inner_text("h1") == "Survey report"
     assert visit("?lang=pt", locale="en-GB").inner_text("h1") == "Relatório de análise"
 
@@ -57,10 +60,10 @@ def test_coordinates_copy_and_close_ups_zoom(visit):
     page.locator("#sighting-2 .copy").first.click()
     expect(page.locator(".copied")).to_have_count(1)
     assert page.evaluate("navigator.clipboard.readText()") == "-3.250000, -60.500000"
-    plate, close_up = page.locator("#sighting-1 .plate svg"), page.locator(".close-up").nth(1)
+    plate, close_up = page.locator("#sighting-1 .plate svg"), page.locator(".close-up").first
     close_up.click()
     box = [float(number) for number in plate.get_attribute("viewBox").split()]
-    assert box == pytest.approx([0, 396, 112, 84])
+    assert box == pytest.approx([0, 321, 212, 159])
     close_up.click()
     assert plate.get_attribute("viewBox") == "0 0 640 480"
 

@@ -1,5 +1,4 @@
 import os
-from urllib.parse import urljoin
 from xml.etree import ElementTree
 
 import numpy as np
@@ -187,8 +186,8 @@ def test_train_survey_review_and_export(served, visit):
     page.click("#teach-review")
     name, tally = page.locator("#sighting-name"), page.locator("#tally")
     expect(name).to_contain_text("DJI_")
-    listed = page.request.get(urljoin(page.url, page.get_attribute("#run-notices a", "href")))
-    assert ("z.jpg" if os.name == "nt" else "alert(1)") in listed.text()
+    expect(page.locator("#run-notices")).to_contain_text("1 frame was not examined")
+    expect(page.locator("#picture")).to_have_attribute("data-state", "shown")
     best = name.inner_text()
 
     press(page, "d")
@@ -196,6 +195,7 @@ def test_train_survey_review_and_export(served, visit):
     press(page, "z")
     expect(tally).to_contain_text("Dismissed: 0")
     expect(name).to_have_text(best)
+    expect(page.locator("#picture")).to_have_attribute("data-state", "shown")
     press(page, "1", "n")
     page.keyboard.type(MARKUP)
     press(page, "Enter", "c")
@@ -214,9 +214,10 @@ def test_train_survey_review_and_export(served, visit):
 
     page.bring_to_front()
     press(page, "Escape")
+    page.click("#lists [value=judged]")
     page.click(f'#queue [title="{best}"]')
     expect(page.locator("#note")).to_have_value(MARKUP)
-    expect(page.locator("#close-up")).to_have_attribute("data-key", best)
+    expect(page.locator("#picture")).to_have_attribute("data-state", "shown")
     press(page, "p")
     expect(page.locator("#frame-name")).to_be_visible()
-    expect(page.locator("#frame-name")).to_have_text(best)
+    expect(page.locator("#frame-name")).to_have_text(best.partition("#")[0])

@@ -127,18 +127,6 @@ def test_pages_have_their_types_and_need_no_network(page):
         assert not re.search(r"https?://(?!www\.w3\.org/2000/svg)|innerHTML", reply.text)
 
 
-def test_every_phrase_exists_in_both_languages():
-    def phrases(language):
-        text = (PAGES / f"words-{language}.js").read_text("utf-8")
-        entries = re.findall(r'^  "?([\w.-]+)"?: (.*)', text, re.MULTILINE)
-        return {key: set(re.findall(r"\{\w+\}", phrase)) for key, phrase in entries}
-
-    sources = "".join(path.read_text("utf-8") for path in PAGES.iterdir())
-    used = set(re.findall(r'(?:say\(|data-(?:say|tip|hint)=)"([\w.]+)"', sources))
-    assert phrases("en") == phrases("pt")
-    assert used <= phrases("en").keys()
-
-
 def test_the_command_names_what_is_wrong(run, folder, tmp_path):
     (tmp_path / "empty").mkdir()
     with socket.create_server(("127.0.0.1", 0)) as taken:

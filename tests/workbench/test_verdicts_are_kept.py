@@ -25,15 +25,15 @@ def surveyed(tmp_path, monkeypatch):
     return tmp_path / "run"
 
 
-def keys(page, **query):
-    return [row["key"] for row in page.get("review/queue", **query)["rows"]]
+def keys(page, name="waiting"):
+    return [row["name"] for row in page.rows(name)]
 
 
 def test_a_verdict_moves_the_queue_on_and_reaches_the_exports(surveyed):
     with opened(surveyed, reviewer="Iara") as page:
         first, second = keys(page)[:2]
         page.judge(first, True, kind="building", note="=1+1 <i>").raise_for_status()
-        assert (keys(page)[0], keys(page)[-1]) == (second, first)
+        assert (keys(page)[0], keys(page, "judged")) == (second, [first])
         exported = page.client.get("api/review/export/csv").content.decode("utf-8-sig")
         (row,) = csv.DictReader(io.StringIO(exported))
         assert {first, "Iara", "building", "'=1+1 <i>"} <= set(row.values())
@@ -48,15 +48,15 @@ def test_a_verdict_given_elsewhere_is_never_overwritten_unseen(surveyed):
         one.judge("02.jpg", True, note="roof").raise_for_status()
         assert other.judge("02.jpg", False).status_code == 409
         other.judge("02.jpg", None, seen={"confirmed": True, "note": "roof"}).raise_for_status()
-        assert one.get("review/queue")["tally"]["confirmed"] == 0
+        assert one.get("review/list")["tally"]["confirmed"] == 0
 
 
 def test_a_sighting_leads_to_its_neighbours_and_to_paint(surveyed):
     with opened(surveyed) as page:
-        sighting = page.get("review/sighting", key="07.jpg")
-        assert [other["name"] for other in sighting["neighbours"]] == ["06.jpg", "08.jpg"]
-        assert sighting["paint"]["index"] == 7
-        assert sighting["reason"].keys() == {"en", "pt-BR"}
+        sighting = page.get("review/sighting", id=page.row("07.jpg")["id"])
+    assert [other["name"] for other in sighting["pages"]] == ["06.jpg", "07.jpg", "08.jpg"]
+    assert [other["paint"]["index"] for other in sighting["pages"]] == [6, 7, 8]
+    assert sighting["title"] == ["Building", "Construção"]
 
 
 def test_a_large_photos_close_up_has_more_detail_than_its_picture(tmp_path, monkeypatch):
@@ -65,10 +65,9 @@ def test_a_large_photos_close_up_has_more_detail_than_its_picture(tmp_path, monk
         small.resize((2560, 1920)).save(tmp_path / "large.jpg")
     dossel.survey(tmp_path / "large.jpg", tmp_path / "run", fast=True, resolution=0.25)
     with opened(tmp_path / "run") as page:
-        sighting = page.get("review/sighting", key="large.jpg")
-        reply = page.client.get("api/review/picture?key=large.jpg&scene=close")
-    left, top, right, bottom = sighting["close"]
-    assert sighting["isReduced"]
+        (shown,) = page.get("review/sighting", id=page.rows()[0]["id"])["pages"]
+        reply = page.client.get("api/review/picture", params={"frame": 0, "box": shown["close"]})
+    left, top, right, bottom = shown["close"]
     assert right - left < 1280
     with Image.open(io.BytesIO(reply.content)) as close:
         assert close.size == (right - left, bottom - top)
@@ -79,22 +78,25 @@ def test_a_large_photos_close_up_has_more_detail_than_its_picture(tmp_path, monk
 def test_review_works_when_the_card_is_gone(surveyed, tmp_path):
     shutil.rmtree(tmp_path / "flight")
     with opened(surveyed) as page:
-        assert page.client.get("api/review/picture?key=02.jpg").content[:2] == b"\xff\xd8"
+        picture = page.client.get(f"api/review/picture?id={page.row('02.jpg')['id']}")
+        assert picture.content[:2] == b"\xff\xd8"
         assert page.judge("02.jpg", True).is_success
+        assert "Não há imagem" in page.judge("03.jpg", False).json()["phrase"][1]
+        assert page.post("review/edit/mark", frame=3, x=5, y=5, kind="boat").status_code == 400
         assert page.client.get("api/frames/2").status_code == 400
 
 
 def test_the_sample_stays_the_same_while_it_is_checked(surveyed):
     with opened(surveyed) as page:
-        drawn = keys(page, sample=20)
+        drawn = keys(page, "sample")
         assert len(drawn) == 20
         assert drawn != sorted(drawn)
         assert not {"02.jpg", "07.jpg"} & set(drawn)
         for key, found in zip(drawn, [True, False, False, False], strict=False):
             page.judge(key, found).raise_for_status()
     with opened(surveyed) as page:
-        assert keys(page, sample=20) == drawn
-        estimate = page.get("review/queue", sample=20)["estimate"]
+        assert keys(page, "sample") == drawn
+        estimate = page.get("review/list", name="sample")["estimate"]
     assert [estimate[name] for name in ("pool", "checked", "found", "likely")] == [28, 4, 1, 7]
 
 
@@ -112,7 +114,7 @@ def test_a_new_survey_inherits_the_verdicts(surveyed, tmp_path, caplog):
         page.post("job", survey=True, fast=True)
         job = page.finished()
         assert job["run"] == str(tmp_path / "dossel-survey-1")
-        assert page.get("review/queue")["confirmed"] == 1
+        assert page.get("review/list")["tally"]["confirmed"] == 1
     with Run.open(job["run"]) as run:
         assert run.verdicts()["02.jpg"].note == "roof"
     assert f"dossel export {job['run']} --confirmed" in caplog.text
@@ -141,7 +143,7 @@ def test_a_new_survey_keeps_the_names_of_two_cards_with_no_file_in_common(tmp_pa
         page.judge("mon/00.jpg", True).raise_for_status()
         page.post("job", survey=True, fast=True)
         page.finished()
-        assert page.get("review/queue")["confirmed"] == 1
+        assert page.get("review/list")["tally"]["confirmed"] == 1
 
 
 def test_a_new_survey_follows_content_and_tells_of_what_is_gone(surveyed, tmp_path):
@@ -159,7 +161,7 @@ def test_a_new_survey_follows_content_and_tells_of_what_is_gone(surveyed, tmp_pa
 
 def test_the_run_keeps_a_picture_of_what_a_spot_check_confirmed(surveyed, tmp_path):
     with opened(surveyed) as page:
-        page.judge(found := keys(page, sample=20)[0], True).raise_for_status()
+        page.judge(found := keys(page, "sample")[0], True).raise_for_status()
     shutil.rmtree(tmp_path / "flight")
     with Run.open(surveyed) as run:
         assert run.picture(run.sighting(found))

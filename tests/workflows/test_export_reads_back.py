@@ -4,6 +4,7 @@ import html
 import io
 import json
 import math
+import re
 import shutil
 import zipfile
 from xml.etree import ElementTree
@@ -106,7 +107,9 @@ def test_every_format_carries_the_place_and_the_evidence(run, survey, tmp_path, 
         assert fields["model_sha256"] == dossel.load_model().fingerprint
     fields = entries["=b & ç.jpg"][1]
     assert (fields["verdict"], fields["reviewer"]) == ("confirmed", "Ana")
-    assert suffix != ".gpx" or (fields["type"], fields["cmt"][:16]) == ("camp", "Confirmed: camp.")
+    if suffix == ".gpx":
+        assert fields["type"] == "camp"
+        assert re.fullmatch(r"camp, \dx\dm, 2024-06-05, \+-\d+m", fields["cmt"])
     assert fields["verdict_note"] == NOTE.replace("\x07", "\ufffd")
     assert fields["verdict_time"].startswith("2024-06-06T09:00:00")
 
@@ -141,7 +144,7 @@ def test_a_kmz_shows_each_thing_and_keeps_notes_as_text(survey, tmp_path):
         ]
         thumbnails = [np.array(Image.open(io.BytesIO(kmz.read(t.split('"')[1])))) for t in texts]
     assert len(thumbnails) == len(FRAMES)
-    assert all(thumbnail[160, 160, 0] > 170 for thumbnail in thumbnails)
+    assert all(((thumbnail[..., 0] > 170) & (thumbnail[..., 1] < 80)).sum() > 150 for thumbnail in thumbnails)
     assert not any("<script" in text for text in texts)
     assert any(html.escape(NOTE[:-1]) in text for text in texts)
 

@@ -1,6 +1,7 @@
 """Write a run's sightings for GPS units, Google Earth, GIS and spreadsheets."""
 
 import json
+import math
 from collections.abc import Mapping, Sequence
 from datetime import UTC, datetime
 from itertools import count
@@ -146,18 +147,36 @@ def _waypoint(entry: Entry) -> Any:
 
     known = entry.known()
     taken = datetime.fromisoformat(entry.capture_time) if entry.capture_time else None
-    # A person's word for the thing replaces the model's guess.
-    seen = f"Confirmed: {known['verdict_kind']}." if entry.verdict_kind else entry.reason
     waypoint = GPXWaypoint(
         entry.latitude,
         entry.longitude,
         # GPX times are in UTC, which a camera's clock with no zone cannot give.
         time=taken.astimezone(UTC) if taken and taken.tzinfo and 1 < taken.year < 9999 else None,
         name=known["name"],
-        comment=f"{seen} {entry.position_basis}",
+        comment=_comment(entry, known),
         description="\n".join(f"{name}: {value}" for name, value in known.items()),
         symbol="Flag, Red" if entry.verdict else "Flag, Blue",
         type=known.get("verdict_kind") or known.get("kind"),
     )
     waypoint.source = known["source_file"]
     return waypoint
+
+
+def _comment(entry: Entry, known: Mapping[str, str]) -> str:
+    """All that a Garmin shows, so it is short: "3 x building, 40x22m, 2024-07-18, +-12m, new"."""
+    kind, size = (known.get("verdict_kind") or known.get("kind") or "frame")[:24], None
+    if entry.area_m2 and entry.kind == "road":
+        size = f"{entry.length_m:.0f}m long"
+    elif entry.area_m2 and entry.area_m2 >= 1000:
+        size = f"{entry.area_m2 / 10_000:.1f}ha"
+    elif entry.area_m2:
+        size = f"{entry.length_m:.0f}x{entry.width_m:.0f}m"
+    parts = (
+        f"{entry.count} x {kind}" if entry.count > 1 else kind,
+        size,
+        entry.capture_time and entry.capture_time[:10],
+        entry.uncertainty_m and f"+-{math.ceil(entry.uncertainty_m)}m",
+        entry.name.endswith(" ~") and "camera's position",
+        entry.change,
+    )
+    return ", ".join(part for part in parts if isinstance(part, str))

@@ -5,8 +5,8 @@ from collections.abc import Mapping
 from dataclasses import dataclass, fields
 from typing import Any
 
-from dossel.detection.kinds import reason_for
 from dossel.geo.coordinates import dms
+from dossel.reports.describe import reason
 from dossel.sightings.records import Sighting, Verdict
 from dossel.store.run import Run
 
@@ -48,6 +48,9 @@ class Entry:
     verdict_time: str | None
     count: int
     """Of a settlement's buildings."""
+    change: str | None
+    added_length_m: float | None
+    added_area_m2: float | None
 
     def values(self) -> dict[str, str | float | None]:
         return printable(vars(self))
@@ -81,6 +84,7 @@ def list_entries(run: Run, confirmed: bool) -> list[tuple[Entry, Sighting]]:
 def _entry(run: Run, rank: int, sighting: Sighting, notices: str | None) -> Entry:
     place, frame, kind = sighting.place, sighting.frame, sighting.kind or None
     size = sighting.size if sighting.size and sighting.size.in_metres else None
+    added = sighting.added if sighting.added and sighting.added.in_metres else None
     verdict = sighting.verdict or Verdict(False)
     label = f"{rank:03} {sighting.label or 'frame'}"[:24]
     return Entry(
@@ -94,7 +98,7 @@ def _entry(run: Run, rank: int, sighting: Sighting, notices: str | None) -> Entr
         uncertainty_m=round(place.uncertainty_m, 1) if place and place.uncertainty_m else None,
         position_basis=place.explanation if place else None,
         kind=kind,
-        reason=reason_for(kind) if kind else "The frame ranks on its look as a whole.",
+        reason=reason(sighting).en,
         score=round(sighting.score, 4),
         length_m=round(size.length, 1) if size else None,
         width_m=round(size.width, 1) if size else None,
@@ -112,4 +116,7 @@ def _entry(run: Run, rank: int, sighting: Sighting, notices: str | None) -> Entr
         reviewer=verdict.reviewer or None,
         verdict_time=verdict.time or None,
         count=sighting.size.count if sighting.size else 1,
+        change=sighting.change or None,
+        added_length_m=round(added.length, 1) if added and kind == "road" else None,
+        added_area_m2=round(added.area, 1) if added else None,
     )

@@ -5,15 +5,15 @@ from html import escape
 from xml.etree.ElementTree import Element, SubElement, tostring
 from zipfile import ZIP_DEFLATED, ZipFile, ZipInfo
 
-from PIL import Image
+import shapely
 
+from dossel.geo.antimeridian import cut_at_antimeridian
 from dossel.reports.export_entries import Entry
 from dossel.reports.pages import data_uri
-from dossel.reports.pictures import Plate
+from dossel.reports.pictures import thumbnail
 from dossel.sightings.records import Sighting
 from dossel.store.run import Run
 
-_THUMBNAIL = 320
 _COLOURS = {"confirmed": "ff2020e0", "review": "ff3dc5ff"}  # KML writes alpha, blue, green, red
 
 
@@ -23,16 +23,21 @@ def kml_file(run: Run, listed: list[tuple[Entry, Sighting]], zipped: bool) -> by
     document, files = SubElement(root, "Document"), {}
     SubElement(document, "name").text = "Dossel sightings"
     for name, colour in _COLOURS.items():
-        icon = SubElement(SubElement(document, "Style", id=name), "IconStyle")
-        SubElement(icon, "color").text = colour
+        style = SubElement(document, "Style", id=name)
+        SubElement(SubElement(style, "IconStyle"), "color").text = colour
+        SubElement(line := SubElement(style, "LineStyle"), "color").text = colour
+        SubElement(line, "width").text = "3"
     folder = SubElement(document, "Folder")  # which GDAL takes for a layer, even when empty
     SubElement(folder, "name").text = "sightings"
     for entry, sighting in listed:
         source = None
-        if jpeg := _thumbnail(run, sighting):
+        if picture := run.picture(sighting):
+            jpeg = thumbnail(picture, sighting)
             source = f"files/{entry.rank}.jpg" if zipped else data_uri(jpeg, "image/jpeg")
             files[source] = jpeg
         folder.append(_placemark(entry, source))
+    if len(roads := _roads(listed)) > 1:
+        document.append(roads)
     text: bytes = tostring(root, encoding="utf-8", xml_declaration=True)
     if not zipped:
         return text
@@ -58,20 +63,16 @@ def _placemark(entry: Entry, picture: str | None) -> Element:
     return placemark
 
 
-def _thumbnail(run: Run, sighting: Sighting) -> bytes | None:
-    """The best finding with some ground around it, or else the whole picture."""
-    picture = run.picture(sighting)
-    if picture is None:
-        return None
-    image = Image.open(io.BytesIO(picture.jpeg)).convert("RGB")
-    if sighting.findings:
-        left, top, right, bottom = picture.window
-        plate = Plate(picture.jpeg, b"", left, top, right - left, bottom - top)
-        x, y, side, _ = plate.close_up(sighting.findings[0])
-        corners = x - left, y - top, x - left + side, y - top + side
-        x0, y0, x1, y1 = (corner * image.width / plate.width for corner in corners)
-        image = image.crop((x0, y0, max(x1, x0 + 1), max(y1, y0 + 1)))
-    zoom = _THUMBNAIL / max(image.size)
-    image = image.resize((round(image.width * zoom) or 1, round(image.height * zoom) or 1))
-    image.save(jpeg := io.BytesIO(), "JPEG", quality=80)
-    return jpeg.getvalue()
+def _roads(listed: list[tuple[Entry, Sighting]]) -> Element:
+    """Their centre lines, apart from the points, so that each folder holds one type of shape."""
+    folder = Element("Folder")
+    SubElement(folder, "name").text = "roads"
+    for entry, line in ((entry, sighting.line) for entry, sighting in listed if sighting.line):
+        placemark = SubElement(folder, "Placemark")
+        SubElement(placemark, "name").text = entry.known()["name"]
+        SubElement(placemark, "styleUrl").text = f"#{entry.verdict or 'review'}"
+        lines = SubElement(placemark, "MultiGeometry")
+        for part in shapely.get_parts(cut_at_antimeridian(line)):
+            points = " ".join(f"{x:.7f},{y:.7f}" for x, y in part.coords)
+            SubElement(SubElement(lines, "LineString"), "coordinates").text = points
+    return folder

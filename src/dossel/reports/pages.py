@@ -5,6 +5,9 @@ from functools import cache
 
 from jinja2 import ChoiceLoader, Environment, PackageLoader, StrictUndefined
 
+from dossel.geo.coordinates import dms
+from dossel.reports import describe
+from dossel.reports.words import Phrase, say, say_or_quote
 from dossel.version import __version__
 
 
@@ -29,6 +32,14 @@ def _environment() -> Environment:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    environment.globals["version"] = __version__
-    environment.filters["data_uri"] = data_uri
+    environment.globals.update(version=__version__, describe=describe, dms=dms)
+    environment.globals.update(say=say, say_or_quote=say_or_quote)
+    environment.filters.update(data_uri=data_uri, clipped=_clipped)
     return environment
+
+
+def _clipped(text: str | Phrase) -> str | Phrase:
+    """No name, however long, may swell the page."""
+    if isinstance(text, Phrase):
+        return Phrase(*(str(_clipped(one)) for one in text))
+    return text if len(text) < 600 else f"{text[:300]}…{text[-200:]}"

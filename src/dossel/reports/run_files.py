@@ -54,25 +54,25 @@ def write_outputs(run: Run) -> list[Path]:
 
         written += [path for name in EXPORTS for path in write_export(run, run.folder / name)]
     else:
-        _remove_exports(run.folder)
+        remove_exports(run.folder)
     write_file(run.folder / REPORT, report_page(run))
-    run.database.set_fact("written", revision)
+    run.note_written(revision)
     return written
 
 
 def remove_outputs(database: Database) -> None:
     """For when the results that they show are dropped."""
     _keep_edits(database)
-    _remove_exports(database.folder)
+    remove_exports(database.folder)
     for name in (REPORT, TABLE):
         (database.folder / name).unlink(missing_ok=True)
 
 
-def _remove_exports(folder: Path) -> None:
+def remove_exports(folder: Path) -> None:
     for path in folder.glob("findings*"):
         is_part = re.fullmatch(r"findings-\d+\.gpx", path.name)
         if path.name in EXPORTS or (is_part and b'creator="Dossel"' in path.read_bytes()[:1000]):
-            path.unlink()
+            path.unlink(missing_ok=True)
 
 
 def _keep_edits(database: Database) -> None:

@@ -13,6 +13,7 @@ import shapely
 from dossel.detection.kinds import kind_of
 from dossel.detection.results import Finding
 from dossel.errors import InputError
+from dossel.files import write_file
 from dossel.jobs.pool import Pool
 from dossel.sightings.leads import lead_of, window_on
 from dossel.sightings.records import FrameRecord, Lead, Observation, Point, Sighting, Verdict
@@ -24,6 +25,14 @@ from dossel.store.results import Results
 from dossel.store.verdicts import judge_frames, save_verdict
 
 _SPOT = re.compile(r"(.+)#(\d{1,9}),(\d{1,9})", re.DOTALL)
+_LAG_FILE = "OUT-OF-DATE.txt"
+_LAG = """\
+The verdicts have changed since the report, frames.csv and findings files here were written.
+None is lost. "dossel open" on this folder writes those files again, and removes this one.
+
+Os vereditos mudaram desde que o relatório, o frames.csv e os arquivos findings foram gravados.
+Nenhum se perdeu. "dossel open" nesta pasta grava esses arquivos de novo, e remove este.
+"""
 _MARK = 6  # working pixels from a marked point to the edge of its outline
 
 
@@ -143,6 +152,13 @@ class Run(Results):
         """Copy their pictures into the run, for when the card is gone."""
         pictures.keep(self.database, sightings, pool)
 
+    def note_written(self, revision: int) -> None:
+        """The report and the other files now show this revision."""
+        with self._lock, self.database.writing():
+            self.database.set_fact("written", revision)
+            if not self.files_lag:
+                (self.folder / _LAG_FILE).unlink(missing_ok=True)
+
     @contextmanager
     def _editing(self, reshapes: bool = True) -> Iterator[None]:
         self.database.check_writable()
@@ -152,6 +168,8 @@ class Run(Results):
                     self.refresh()
                     yield
                     self.database.set_fact("revision", self.revision + 1)
+                    if not (self.folder / _LAG_FILE).exists():
+                        write_file(self.folder / _LAG_FILE, _LAG)
             except BaseException:
                 self._load_sightings()
                 raise

@@ -92,6 +92,7 @@ class Bench:
         if self.job:
             self.job.cancel(wait=1)
         if self._review:
+            self._review.close()
             if self._review.judged:
                 # A survey made here is a new run, which may not be the one that was opened.
                 logging.getLogger("dossel").info(
@@ -99,7 +100,6 @@ class Bench:
                     folder := self._review.run.folder,
                     export_command(folder),
                 )
-            self._review.close()
 
 
 def _login() -> str:

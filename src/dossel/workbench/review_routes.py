@@ -1,29 +1,31 @@
-"""The review view's requests."""
+"""The review view's requests. A sighting goes by its id, and a frame by its place in the flight."""
 
-from dataclasses import asdict
+import json
+from collections.abc import Callable
 from typing import Annotated, Any, Literal
 
-import shapely
-from fastapi import APIRouter, Depends, Response
+from fastapi import APIRouter, Depends, Query, Response
 from pydantic import BaseModel, Field
 
-from dossel.detection.results import Finding
 from dossel.errors import InputError
-from dossel.geo.coordinates import dms
+from dossel.imagery.loader import read_crop
+from dossel.labels.masks import index_png
+from dossel.reports import pictures
 from dossel.reports.survey_page import report_page
-from dossel.reports.words import LANGUAGES, phrases, reason_key
-from dossel.sightings.records import FrameRecord, Sighting, Verdict
-from dossel.store.pictures import LONGEST_PICTURE
-from dossel.workbench.bench import Bench
+from dossel.sightings.records import Box, Picture, Verdict
+from dossel.workbench import review_detail, review_lists
 from dossel.workbench.paint_routes import TheBench
-from dossel.workbench.review import Review, Scene, close_up
+from dossel.workbench.requests import Coordinate
+from dossel.workbench.review import Change, Review
 
 MAX_NOTE_LENGTH = 2000
-_MOST_ROWS = 200
-# Pictures are asked for with the run's identity in the address, so the browser may keep them.
-_KEEP = {"Cache-Control": "private, max-age=3600"}
+_STRIP_SIDE = 160
 
 router = APIRouter()
+
+Count = Annotated[int, Query(ge=0)]
+Text = Annotated[str, Field(max_length=MAX_NOTE_LENGTH)]
+Window = Annotated[Box | None, Query()]
 
 
 def _review(bench: TheBench) -> Review:
@@ -35,6 +37,18 @@ def _review(bench: TheBench) -> Review:
 TheReview = Annotated[Review, Depends(_review)]
 
 
+def _picture(
+    review: TheReview, id: int = 0, frame: int | None = None, box: Window = None
+) -> Picture:
+    """A sighting's own, or a box of any frame."""
+    if frame is None:
+        return review.picture(review.sighting(id))
+    return review.picture(review.frame(frame), box)
+
+
+ThePicture = Annotated[Picture, Depends(_picture)]
+
+
 class Seen(BaseModel):
     confirmed: bool
     note: str = ""
@@ -42,89 +56,142 @@ class Seen(BaseModel):
 
 
 class Given(Seen):
-    note: str = Field("", max_length=MAX_NOTE_LENGTH)
-    kind: str = Field("", max_length=MAX_NOTE_LENGTH)
+    note: Text = ""
+    kind: Text = ""
 
 
 class Judgement(BaseModel):
-    key: str
+    id: int
     verdict: Given | None
     seen: Seen | None
 
 
-@router.get("/queue")
-def queue(bench: TheBench, sample: int | None = None) -> dict[str, Any] | None:
-    """The sightings or, given a size, the sample. None if there is no run."""
-    if (review := bench.review) is None:
-        return None
-    sightings, estimate = (
-        (review.queue(_MOST_ROWS), None) if sample is None else review.sample(sample)
-    )
-    counts = review.run.counts()
-    tally = counts.confirmed, counts.dismissed, counts.to_review
-    if estimate:
-        tally = estimate.found, estimate.checked - estimate.found, len(sightings) - estimate.checked
-    return {
-        "run": review.identity,
-        "rows": [_row(sighting) for sighting in sightings],
-        "tally": dict(zip(("confirmed", "dismissed", "left"), tally, strict=True)),
-        "estimate": estimate and asdict(estimate),
-        "confirmed": counts.confirmed,
-        "unplaced": sum(s.confirmed and not s.frame.position for s in review.run.judged()),
-        "notExamined": counts.not_examined,
-        "notices": review.run.notices,
-    }
+class Draft(BaseModel):
+    id: int
+    kind: Text
+    note: Text
+    at: float
 
 
-@router.post("/verdict")
-def verdict(bench: TheBench, review: TheReview, judgement: Judgement) -> None:
-    given, seen = (
-        Verdict(**said.model_dump(), reviewer=bench.reviewer) if said else None
-        for said in (judgement.verdict, judgement.seen)
-    )
-    review.judge(judgement.key, given, seen)
+class Edit(BaseModel):
+    """Each action reads its own fields."""
+
+    id: int = 0
+    other: int = 0
+    findings: set[int] = set()
+    frame: int = -1
+    x: Coordinate = 0
+    y: Coordinate = 0
+    kind: Text = ""
+    step: int = -1
+
+
+@router.get("/list")
+def listing(
+    bench: TheBench,
+    name: review_lists.Name = "waiting",
+    start: Count = 0,
+    size: Count = 0,
+    search: str = "",
+) -> Response:
+    """Null if there is no run."""
+    review = bench.review
+    return _json(review and review_lists.listing(review, name, start, size, search))
+
+
+@router.get("/rows")
+def rows(review: TheReview, ids: Annotated[tuple[int, ...], Query()] = ()) -> Response:
+    drafts = review.drafts()
+    return _json([review_lists.row(one, drafts) for at in ids if (one := review.run.sighting(at))])
+
+
+@router.get("/sunk")
+def sunk(review: TheReview) -> list[int]:
+    return [sighting.id for sighting in review.run.queue() if sighting.sunk]
 
 
 @router.get("/sighting")
-def sighting(bench: TheBench, review: TheReview, key: str) -> dict[str, Any]:
-    found, flight = review.sighting(key), review.run.flight()
-    frame, place = found.frame, found.place
-    left, top, right, bottom = found.window
-    nearby = [] if frame.mosaic else flight[max(frame.order - 1, 0) : frame.order + 2]
-    return {
-        "key": key,
-        "window": found.window,
-        "close": close_up(found),
-        "isMosaic": frame.mosaic,
-        "isReduced": max(right - left, bottom - top) > LONGEST_PICTURE,
-        "findings": [_finding(finding) for finding in found.findings],
-        "reason": _reason(found.findings[0]) if found.findings else None,
-        "resolution": found.resolution,
-        "frames": len(found.frames),
-        "time": frame.camera.time,
-        "place": place and {**asdict(place), "located": place.located, "dms": dms(*place.position)},
-        "neighbours": [
-            {"name": other.name, "after": other.order > frame.order}
-            for other in nearby
-            if other is not frame
-        ],
-        "paint": _where_to_paint(bench, frame, found.centre),
-    }
+def sighting(bench: TheBench, review: TheReview, id: int) -> Response:
+    found = review.sighting(id)
+    row = review_lists.row(found, review.drafts())
+    return _json({"row": row, **review_detail.detail(review.run, found, bench.album)})
+
+
+@router.get("/outlines")
+def outlines(review: TheReview, id: int, frame: int, box: Window = None) -> Response:
+    shown = review.frame(frame)
+    return _json(review_detail.outlines(review.run, review.sighting(id), shown, box or shown.box))
 
 
 @router.get("/picture")
-def picture(review: TheReview, key: str, scene: Scene = "sighting") -> Response:
-    return Response(review.picture(key, scene).jpeg, headers=_KEEP, media_type="image/jpeg")
+def picture(shown: ThePicture) -> Response:
+    return _image(shown.jpeg, shown.window)
 
 
 @router.get("/map")
-def class_map(review: TheReview, key: str, scene: Scene = "sighting") -> Response:
-    return Response(review.map_png(key, scene), headers=_KEEP, media_type="image/png")
+def class_map(review: TheReview, shown: ThePicture) -> Response:
+    return _image(index_png(shown.classes, review.run.classes), shown.window, "png")
 
 
-@router.get("/track")
-def track(review: TheReview, key: str) -> str:
-    return review.track(key)
+@router.get("/before")
+def before(review: TheReview, id: int) -> Response:
+    if jpeg := review.run.before(found := review.sighting(id)):
+        return _image(jpeg, found.window)
+    raise InputError("There is no earlier picture of it.")
+
+
+@router.get("/thumbnail")
+def thumbnail(review: TheReview, id: int, frame: int | None = None, box: Window = None) -> Response:
+    """A sighting close up; or all of a box of a frame, with the sighting outlined."""
+    found = review.sighting(id)
+    if frame is None:
+        return _image(pictures.thumbnail(review.picture(found), found), found.window)
+    shown = review.frame(frame)
+    box = box or shown.box
+    if shown.ground and review.run.has_source(shown):  # a reduced decode is many times quicker
+        pixels = read_crop(shown.input, box, _STRIP_SIDE)
+    else:
+        pixels, box = pictures.decoded((kept := review.picture(shown, box)).jpeg), kept.window
+    own = [seen.finding for seen in found.observations if seen.frame is shown and seen.notable]
+    return _image(pictures.outlined(pixels, box, box, own, _STRIP_SIDE), box)
+
+
+@router.post("/verdicts")
+def verdicts(bench: TheBench, review: TheReview, judgements: list[Judgement]) -> None:
+    def signed(said: Seen | None) -> Verdict | None:
+        return Verdict(**said.model_dump(), reviewer=bench.reviewer) if said else None
+
+    review.judge([Change(one.id, signed(one.verdict), signed(one.seen)) for one in judgements])
+
+
+@router.post("/drafts")
+def drafts(review: TheReview, drafts: list[Draft]) -> None:
+    for draft in drafts:
+        review.draft(draft.id, draft.kind, draft.note, draft.at)
+
+
+@router.post("/edit/{action}")
+def edit(
+    bench: TheBench,
+    review: TheReview,
+    action: Literal["split", "join", "move", "mark", "undo"],
+    edit: Edit,
+) -> dict[str, int | None]:
+    verdict = Verdict(True, kind=edit.kind, reviewer=bench.reviewer)
+    actions: dict[str, Callable[[], int | None]] = {
+        "split": lambda: review.split(edit.id, edit.findings),
+        "join": lambda: review.join(edit.id, edit.other),
+        "move": lambda: review.move(edit.id, edit.frame, edit.x, edit.y),
+        "mark": lambda: review.mark(edit.frame, edit.x, edit.y, verdict),
+        "undo": lambda: review.undo(edit.step),
+    }
+    return {"step": actions[action]()}
+
+
+@router.get("/export")
+def export_totals(review: TheReview) -> dict[str, int]:
+    confirmed = [sighting for sighting in review.run.judged() if sighting.confirmed]
+    return {"confirmed": len(confirmed), "unplaced": sum(not one.place for one in confirmed)}
 
 
 @router.get("/export/{suffix}")
@@ -142,37 +209,12 @@ def report(review: TheReview, confirmed: bool = True) -> Response:
     return Response(page, headers=headers, media_type="text/html")
 
 
-def _reason(finding: Finding) -> dict[str, str]:
-    """The report's own words, by language."""
-    texts = (text.format(english=finding.reason) for text in phrases()[reason_key(finding.kind)])
-    return dict(zip(LANGUAGES, texts, strict=True))
+def _json(content: Any) -> Response:
+    """In ASCII, which can hold a file name that is not valid Unicode."""
+    return Response(json.dumps(content), media_type="application/json")
 
 
-def _finding(finding: Finding) -> dict[str, Any]:
-    largest = max(shapely.get_parts(finding.outline), key=shapely.area)
-    outline = shapely.get_coordinates(largest.exterior).tolist()
-    return {
-        "kind": finding.kind,
-        "outline": outline,
-        "length": finding.length,
-        "width": finding.width,
-    }
-
-
-def _row(sighting: Sighting) -> dict[str, Any]:
-    return {
-        "key": sighting.key,
-        "name": sighting.key,
-        "score": sighting.score,
-        "verdict": sighting.verdict and asdict(sighting.verdict),
-    }
-
-
-def _where_to_paint(
-    bench: Bench, frame: FrameRecord, centre: tuple[float, float]
-) -> dict[str, Any] | None:
-    index = bench.album.index_of(frame.name)
-    if index is None or frame.ground is None:
-        return None
-    height, width = frame.ground.shape
-    return {"index": index, "spot": (centre[0] / width, centre[1] / height)}
+def _image(content: bytes, box: Box, form: str = "jpeg") -> Response:
+    # Its address holds the run's identity and its own box, so the browser may keep it.
+    headers = {"Cache-Control": "private, max-age=3600", "Dossel-Box": json.dumps(box)}
+    return Response(content, headers=headers, media_type=f"image/{form}")

@@ -3,7 +3,9 @@
 import logging
 import os
 import secrets
+import signal
 import socket
+import threading
 from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
@@ -14,6 +16,7 @@ from fastapi.exceptions import RequestValidationError
 from fastapi.responses import JSONResponse
 
 from dossel.errors import DosselError, InputError
+from dossel.reports.words import phrases, translated
 from dossel.workbench import paint_routes, review_routes
 from dossel.workbench.bench import Bench
 from dossel.workbench.conflict import ConflictError
@@ -42,6 +45,11 @@ def serve(bench: Bench, port: int, announce: Callable[[str], None]) -> None:
     server = uvicorn.Server(config)
     # A request that Ctrl-C cuts short is no fault, and needs no traceback.
     logging.getLogger("uvicorn.error").addFilter(lambda _: not server.should_exit)
+    if threading.current_thread() is threading.main_thread():
+        # Closing the terminal, or the computer, ends it as tidily as Ctrl-C does.
+        for number in (s for s in signal.Signals if s.name in ("SIGHUP", "SIGTERM", "SIGBREAK")):
+            if signal.getsignal(number) == signal.SIG_DFL:  # not under nohup
+                signal.signal(number, lambda *_: setattr(server, "should_exit", True))
     with _listen(port) as listener, suppress(KeyboardInterrupt):
         announce(f"http://127.0.0.1:{listener.getsockname()[1]}/{token}/")
         server.run([listener])
@@ -53,6 +61,7 @@ def application(bench: Bench, token: str) -> Guard:
     app.include_router(paint_routes.router, prefix="/api")
     app.include_router(review_routes.router, prefix="/api/review")
     app.get("/")(lambda: _page("index.html"))
+    app.get("/words.json")(lambda: phrases())
     app.get("/{name}")(_page)
     for kind in (DosselError, OSError, RequestValidationError):
         app.add_exception_handler(kind, _refuse)
@@ -82,4 +91,5 @@ def _refuse(request: Request, error: Exception) -> Response:
         first = error.errors()[0]
         return JSONResponse({"detail": f"{first['loc'][-1]!r}: {first['msg']}."}, 422)
     detail = str(error).encode(errors="backslashreplace").decode()
-    return JSONResponse({"detail": detail}, 409 if isinstance(error, ConflictError) else 400)
+    told = {"detail": detail, "phrase": translated(detail)}
+    return JSONResponse(told, 409 if isinstance(error, ConflictError) else 400)

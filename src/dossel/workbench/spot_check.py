@@ -4,7 +4,10 @@ import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+import shapely
+
 from dossel.sightings.records import Sighting
+from dossel.store.run import Run
 
 BATCH = 20
 _Z = 1.96
@@ -22,12 +25,27 @@ class Estimate:
     most: int
 
 
-def draw_sample(pool: Sequence[Sighting], size: int) -> Sequence[Sighting]:
-    """The first `size`, or as many whole batches as were begun on an earlier day."""
-    size = max(size, BATCH)
-    while size < len(pool) and all(sighting.verdict for sighting in pool[: size + 1]):
-        size += BATCH
-    return pool[:size]
+def spot_check(run: Run, size: int) -> tuple[Sequence[Sighting], Estimate]:
+    """The first `size` of the run's fixed sample, or as many batches as were begun before."""
+
+    def is_checked(sighting: Sighting) -> bool:
+        return bool(sighting.verdict) or is_marked(run, sighting)
+
+    drawn, pool = run.sample(0, max(size, BATCH))
+    while (batch := run.sample(len(drawn), len(drawn) + BATCH)[0]) and any(map(is_checked, batch)):
+        if not all(map(is_checked, drawn[-BATCH:])):
+            break
+        drawn += batch
+    found = sum(sighting.confirmed or is_marked(run, sighting) for sighting in drawn)
+    return drawn, estimate_missed(pool, sum(map(is_checked, drawn)), found)
+
+
+def is_marked(run: Run, sighting: Sighting) -> bool:
+    """Whether a reviewer has marked a missed thing in this frame or tile."""
+    marks = (seen for seen in run.observations(sighting.frame) if seen.origin == "marked")
+    return any(
+        shapely.intersects_xy(shapely.box(*sighting.window), *m.finding.centre) for m in marks
+    )
 
 
 def estimate_missed(pool: int, checked: int, found: int) -> Estimate:

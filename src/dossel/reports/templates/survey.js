@@ -20,28 +20,35 @@ function zoom(closeUp) {
   const card = closeUp.closest(".sighting");
   const plate = card.querySelector(".plate svg");
   const zoomed = closeUp.getAttribute("aria-pressed") === "false";
-  for (const other of card.querySelectorAll(".close-up")) {
-    other.setAttribute("aria-pressed", zoomed && other === closeUp);
-  }
+  for (const button of card.querySelectorAll(".close-up")) button.setAttribute("aria-pressed", zoomed);
   plate.dataset.whole ??= plate.getAttribute("viewBox");
-  const [left, top, width, height] = plate.dataset.whole.split(" ").map(Number);
-  const square = closeUp.querySelector("svg").viewBox.baseVal;
-  const scale = zoomed ? Math.min(1, (1.5 * square.width) / Math.min(width, height)) : 1;
-  const around = (middle, start, length) =>
-    Math.max(start, Math.min(middle - (length * scale) / 2, start + length * (1 - scale)));
-  const x = around(square.x + square.width / 2, left, width);
-  const y = around(square.y + square.height / 2, top, height);
-  plate.setAttribute("viewBox", `${x} ${y} ${width * scale} ${height * scale}`);
-  plate.classList.toggle("zoomed", zoomed);
+  plate.setAttribute("viewBox", plate.dataset[zoomed ? "close" : "whole"]);
   plate.scrollIntoView({ block: "nearest" });
+  card.querySelector(".wipe input")?.dispatchEvent(new Event("input", { bubbles: true }));
 }
 
+/** Show the earlier flight on the left of the slider. */
+function wipe(slider) {
+  const plate = slider.closest(".plate");
+  const [shown, before] = [plate.querySelector("svg").viewBox.baseVal, plate.querySelector(".before")];
+  const { x, width } = before.getBBox();
+  const share = (shown.x + (shown.width * slider.value) / 100 - x) / width;
+  before.style.setProperty("--after", `${100 - 100 * share}%`);
+}
+
+function speak(language) {
+  root.lang = language;
+  // In the address, it outlives a reload, and goes with the link.
+  history.replaceState(null, "", `?lang=${language.slice(0, 2)}${location.hash}`);
+}
+
+addEventListener("input", ({ target }) => target.matches(".wipe input") && wipe(target));
 addEventListener("click", ({ target }) => {
   const button = target.closest("button");
-  if (button?.dataset.language) root.lang = button.dataset.language;
+  if (button?.dataset.language) speak(button.dataset.language);
   if (button?.matches(".copy")) copy(button);
   if (button?.matches(".close-up")) zoom(button);
   if (target.id === "overlays") {
-    for (const box of document.querySelectorAll(".sighting input")) box.checked = target.checked;
+    for (const box of document.querySelectorAll(".sighting .switch input")) box.checked = target.checked;
   }
 });

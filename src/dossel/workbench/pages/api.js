@@ -1,5 +1,7 @@
 // Requests to the local server. Addresses are relative, so each carries this launch's token.
 
+import { local } from "./words.js";
+
 export class Refusal extends Error {
   /** `status` is the HTTP status, or 0 if the server did not answer. */
   constructor(status, message) {
@@ -17,22 +19,28 @@ export class Refusal extends Error {
   }
 }
 
-async function send(path, body) {
+async function send(path, body, more) {
   const options =
     body === undefined
       ? {}
       : { method: "POST", headers: { "Content-Type": "application/json" }, body: JSON.stringify(body) };
-  const response = await fetch(`api/${path}`, options).catch(() => {
+  const response = await fetch(`api/${path}`, { ...options, ...more }).catch(() => {
     throw new Refusal(0, "");
   });
   if (response.ok) return response;
   const told = await response.json().catch(() => ({}));
-  throw new Refusal(response.status, told.detail ?? response.statusText);
+  throw new Refusal(response.status, local(told.phrase) || (told.detail ?? response.statusText));
 }
 
 /** GET, or POST if there is a body. */
-export async function ask(path, body) {
-  return (await send(path, body)).json();
+export async function ask(path, body, options) {
+  return (await send(path, body, options)).json();
+}
+
+/** A path with values after it. An array's items each get the name. */
+export function query(path, values) {
+  const pairs = Object.entries(values).flatMap(([name, value]) => [value].flat().map((item) => [name, item]));
+  return `${path}?${new URLSearchParams(pairs)}`;
 }
 
 /** Raw planes of pixels: `{ width, height, buffer }` and whatever else the server says of them. */
@@ -43,6 +51,12 @@ export async function askRaster(path, body) {
 
 export async function askPicture(path) {
   return createImageBitmap(await (await send(path)).blob());
+}
+
+/** A picture, and the box of its frame that it covers. */
+export async function askImage(path) {
+  const response = await send(path);
+  return { box: JSON.parse(response.headers.get("Dossel-Box")), image: await createImageBitmap(await response.blob()) };
 }
 
 export async function download(path) {

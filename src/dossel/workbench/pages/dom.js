@@ -10,7 +10,7 @@ export function element(tag, properties = {}, ...children) {
   return made;
 }
 
-export function drawing(tag, attributes = {}, ...children) {
+function drawing(tag, attributes = {}, ...children) {
   const made = document.createElementNS("http://www.w3.org/2000/svg", tag);
   for (const [name, value] of Object.entries(attributes)) made.setAttribute(name, value);
   made.append(...children);
@@ -42,8 +42,15 @@ export function press(group, value) {
 export function onChoice(group, choose) {
   group.addEventListener("click", (event) => {
     const button = event.target.closest("button[value]");
-    if (button) choose(button.value);
+    if (button) choose(button.value, event);
   });
+}
+
+/** Replace a holder's children, and keep the keyboard's focus in it if it was there. */
+export function keepingFocus(holder, replace) {
+  const had = holder.contains(document.activeElement);
+  replace();
+  if (had) holder.focus();
 }
 
 export function toast(text, tone = "") {

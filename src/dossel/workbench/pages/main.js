@@ -14,9 +14,10 @@ const KEYS = {
     ["Enter Esc", "key.accept"],
   ],
   review: [
-    ["C", "confirm"], ["D", "dismiss"], ["S", "skip"], ["Z", "undo"], ["1 … 5", "kind"], ["N", "key.note"],
-    ["↑ ↓", "key.queue"], ["← →", "key.neighbours"], ["F", "key.whole"], ["T", "key.track"], ["O", "outlines"], ["M", "map"],
-    ["P", "wrongMap"],
+    ["C", "confirm"], ["D", "dismiss"], ["S", "skip"], ["Z", "undo"], ["1 … 9", "kind"], ["N", "key.note"],
+    ["↑ ↓", "key.queue"], ["← →", "key.pages"], ["+ − F", "key.zoom"], ["O M", "key.overlays"], ["B", "key.before"],
+    ["X J", "key.splitJoin"], ["W", "edit.move"], ["A", "edit.mark"], ["G", "sheet.show"], ["T", "toMap"],
+    ["P", "wrongMap"], ["E", "export"],
   ],
 };
 
@@ -30,14 +31,14 @@ function dressPage() {
     const entries = rows.flatMap(([keys, meaning]) => [element("dt", {}, ...caps(keys)), element("dd", {}, say(meaning))]);
     $("key-lists").append(element("section", {}, element("h3", {}, say(view)), element("dl", {}, ...entries)));
   }
+  $("language").dataset.short = say("otherLanguageShort");
   $("language").onclick = switchLanguage;
   $("keys-open").onclick = () => $("keys").showModal();
   for (const view of document.querySelectorAll("main")) {
-    const button = view.querySelector(".toggle-list");
     // On a narrow screen the list lies over the view, until something else is touched.
     view.addEventListener("click", ({ target }) => {
-      if (button.contains(target)) view.classList.toggle("browsing");
-      else if (!target.closest(".list-head")) view.classList.remove("browsing");
+      if (target.closest(".toggle-list")) view.classList.toggle("browsing");
+      else if (!target.closest(".list-head, #pager")) view.classList.remove("browsing");
     });
   }
   // A control that kept the focus after a click would take the space bar, Enter and the arrows.
@@ -49,7 +50,8 @@ function dressPage() {
 function isForControl({ target, key }) {
   if (document.querySelector("dialog[open]")) return true;
   if (target.matches("textarea, select, input:not([type=range], [type=checkbox])")) return true;
-  return target.matches("button, input") && [" ", "Enter", "ArrowLeft", "ArrowRight"].includes(key);
+  if (target.matches("[type=range]")) return ["ArrowLeft", "ArrowRight"].includes(key);
+  return target.matches("button, input") && [" ", "Enter"].includes(key);
 }
 
 async function start() {
@@ -57,21 +59,22 @@ async function start() {
   $("title").textContent = session.title;
   document.title = `${session.title} · Dossel`;
 
-  const lastFrame = () => Math.max(views.paint.index, 0);
   const go = (address, place) => {
-    history.replaceState(null, "", `#${address}`);
-    const [wanted, number] = address.split("/");
-    showing = wanted === "review" ? "review" : "paint";
+    const [wanted, ...parts] = address.split("/");
+    const view = Object.hasOwn(views, wanted) ? wanted : session.view;
+    // Back leads to the view before this one, as it was left.
+    history[showing && view !== showing && location.hash !== `#${address}` ? "pushState" : "replaceState"](null, "", `#${address}`);
+    showing = view;
     press($("tabs"), showing);
     for (const name of Object.keys(views)) $(name).hidden = name !== showing;
-    const index = Object.hasOwn(session.frames, number) ? Number(number) || 0 : lastFrame();
-    (showing === "review" ? views.review.show() : views.paint.show(index, place)).catch(complain);
+    const frame = Object.hasOwn(session.frames, parts[0]) ? Number(parts[0]) || 0 : Math.max(views.paint.index, 0);
+    views[showing].show(showing === "paint" ? frame : parts, place).catch(complain);
   };
-  const teaching = new Teaching(() => views.paint.saved(), () => go("review"));
+  const teaching = new Teaching(() => views.paint.saved(), () => go("review/waiting"));
   const views = { paint: new Easel(session, go), review: new Review(go, () => teaching.open()) };
   let showing;
 
-  onChoice($("tabs"), (name) => go(name === "paint" ? `paint/${lastFrame()}` : name));
+  onChoice($("tabs"), (name) => go(name === "paint" ? `paint/${Math.max(views.paint.index, 0)}` : name));
   addEventListener("hashchange", () => go(location.hash.slice(1)));
   addEventListener("keydown", (event) => {
     if (event.altKey || isForControl(event)) return;

@@ -12,14 +12,17 @@ export class Viewer {
   #top = 0;
   #size = [1, 1];
   #fitted = true;
+  /** The box last shown on purpose, until the user moves away from it. */
+  #focused = null;
   #pointers = new Map();
   #drawingWith = null;
   #penSeen = false;
   #due = false;
 
-  constructor(canvas, { draw, moved }) {
-    Object.assign(this, { canvas, draw, moved });
-    new ResizeObserver(() => (this.#fitted ? this.fit() : this.#changed())).observe(canvas);
+  constructor(canvas, { draw, moved, margin = 32 }) {
+    Object.assign(this, { canvas, draw, moved, margin });
+    const resized = () => (this.#fitted ? this.fit() : this.#focused ? this.focus(this.#focused) : this.#changed());
+    new ResizeObserver(resized).observe(canvas);
     canvas.addEventListener("pointerdown", (event) => this.#down(event));
     canvas.addEventListener("pointermove", (event) => this.#move(event));
     canvas.addEventListener("pointerup", (event) => this.#up(event));
@@ -45,9 +48,14 @@ export class Viewer {
   focus([left, top, right, bottom]) {
     const { clientWidth, clientHeight } = this.canvas;
     this.scale = Math.min(MAX_SCALE, this.#scaleToFit(right - left, bottom - top));
-    this.#left = (clientWidth - (left + right) * this.scale) / 2;
-    this.#top = (clientHeight - (top + bottom) * this.scale) / 2;
-    this.#fitted = false;
+    // Centred on the box, but with no empty screen beside an image that could fill it.
+    const offset = (room, ends, side) => {
+      const [centred, spare] = [(room - ends * this.scale) / 2, room - side * this.scale];
+      return spare > 0 ? spare / 2 : Math.min(0, Math.max(spare, centred));
+    };
+    this.#left = offset(clientWidth, left + right, this.#size[0]);
+    this.#top = offset(clientHeight, top + bottom, this.#size[1]);
+    [this.#fitted, this.#focused] = [false, [left, top, right, bottom]];
     this.#changed();
   }
 
@@ -61,6 +69,11 @@ export class Viewer {
   /** Left, top, right and bottom of what is on screen, in the image's pixels. */
   get visible() {
     return [...this.#toImage([0, 0]), ...this.#toImage([this.canvas.clientWidth, this.canvas.clientHeight])];
+  }
+
+  /** The image's pixel under a pointer. */
+  pointOf(event) {
+    return this.#toImage(this.#onScreen(event));
   }
 
   redraw() {
@@ -80,7 +93,7 @@ export class Viewer {
   }
 
   #scaleToFit(width, height) {
-    const room = (side) => Math.max(side - 32, 32);
+    const room = (side) => Math.max(side - this.margin, 32);
     return Math.min(room(this.canvas.clientWidth) / width, room(this.canvas.clientHeight) / height);
   }
 
@@ -101,7 +114,7 @@ export class Viewer {
   #pan(dx, dy) {
     this.#left += dx;
     this.#top += dy;
-    this.#fitted = false;
+    [this.#fitted, this.#focused] = [false, null];
     this.#changed();
   }
 
@@ -130,7 +143,7 @@ export class Viewer {
       this.#drawingWith = null;
     } else if (paints && this.tool?.down) {
       this.#drawingWith = event;
-      this.tool.down(this.#toImage(this.#onScreen(event)), event);
+      this.tool.down(this.pointOf(event), event);
     }
     this.redraw();
   }
@@ -156,7 +169,7 @@ export class Viewer {
     this.#pointers.delete(event.pointerId);
     if (this.#drawingWith?.pointerId !== event.pointerId) return;
     this.#drawingWith = null;
-    if (event.type === "pointerup") this.tool.up?.(this.#toImage(this.#onScreen(event)));
+    if (event.type === "pointerup") this.tool.up?.(this.pointOf(event));
     else this.tool.cancel?.();
     this.redraw();
   }
