@@ -8,6 +8,7 @@ from pathlib import Path
 
 import cv2
 import numpy as np
+import shapely
 
 import dossel
 from benchmarks.measure import DATA, heading, row
@@ -26,14 +27,13 @@ def _is_found(pixels, mask, resolution, fast):
         cv2.imwrite(str(photo), pixels[:, :, ::-1])
         dossel.survey(photo, output, resolution=resolution, fast=fast)
         with dossel.Run.open(output) as run:
-            findings = run.views(run.flight()[0])[0].findings
+            findings = [seen.finding for seen in run.observations(run.flight()[0])]
     for finding in findings:
-        inside = np.zeros(mask.shape, np.uint8)
-        cv2.fillPoly(inside, [np.int32(finding.outline)], 1)
+        inside = shapely.intersects_xy(finding.outline, np.argwhere(mask)[:, ::-1] + 0.5)
         if (
             finding.score >= REVIEW_THRESHOLD
             and finding.kind != "unfamiliar"
-            and inside[mask].mean() > 0.3
+            and inside.mean() > 0.3
         ):
             return True
     return False

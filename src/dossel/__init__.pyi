@@ -1,5 +1,6 @@
 from .errors import DosselError as DosselError
 from .model.file import load_model as load_model
+from .sightings.records import Verdict as Verdict
 from .store.run import Run as Run
 from .version import __version__ as __version__
 from .workbench.launch import open as open
