@@ -5,34 +5,37 @@ import os
 import statistics
 import tempfile
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager
 from pathlib import Path
 
+import httpx
 import numpy as np
 from playwright.sync_api import Browser, Page
 
 import dossel
 from benchmarks.measure import heading, row
+from benchmarks.sightings import multiply
 from dossel.classes import BUILT_IN
 from dossel.labels.masks import index_png
 from dossel.synthetic import draw_flight
 from tests.chromium import chromium
+from tests.served import Page as Client
 from tests.served import launched
 
 # Each starts a clock at an input event, and stops it at the first frame drawn once `done` holds.
 _STOPWATCH = """([event, done]) => {
   const $ = (id) => document.getElementById(id);
-  const before = $("close-up").dataset.key;
+  const before = $("sighting-name").textContent;
   const finished = {
     mapped: () => $("status").dataset.state === "saved",
     cut: () => $("region-options").ariaBusy === "false",
-    shown: () => $("close-up").dataset.key !== before,
+    shown: () => $("sighting-name").textContent !== before
+      && $("picture").dataset.state === "shown",
   }[done];
   window.lap = new Promise((resolve) => addEventListener(event, ({ timeStamp }) => {
-    const check = async () => {
+    const check = () => {
       if (!finished()) return requestAnimationFrame(check);
-      if (done === "shown") await $("close-up").querySelector("image").decode();
       setTimeout(() => resolve(performance.now() - timeStamp));
     };
     requestAnimationFrame(check);
@@ -85,19 +88,39 @@ def painting(browser: Browser, flight: Path, repeats: int) -> None:
     row("Region slider", f"{median(slides):.0f} ms", "under 50 ms")
 
 
-def reviewing(browser: Browser, run: Path, repeats: int) -> None:
-    laps = []
+def reviewing(browser: Browser, run: Path, frames: int, repeats: int) -> None:
+    shown = []
     with workbench(browser, run) as (page, _):
-        page.wait_for_selector("#close-up[data-key]")
-        # The sample has more to judge than a small flight has sightings.
-        first = page.get_attribute("#close-up", "data-key")
-        page.click("#queue-choice [value=sample]")
-        page.wait_for_selector(f'#close-up:not([data-key="{first}"])')
-        for _ in range(min(repeats, page.locator("#queue .row").count() - 1)):
-            page.wait_for_timeout(300)
-            with lap(page, "keydown", "shown", laps):
-                page.keyboard.press("d")
-    row("Verdict to next sighting", f"{statistics.median(laps):.0f} ms", "under 100 ms")
+        page.wait_for_selector("#picture[data-state=shown]")
+        for turn in range(repeats):
+            page.wait_for_timeout(500)
+            with lap(page, "keydown", "shown", shown):
+                page.keyboard.press("cdc"[turn % 3])
+        page.wait_for_load_state("networkidle")
+        address = page.url.partition("#")[0]
+        with httpx.Client(base_url=address, timeout=60, trust_env=False) as client:
+            served = verdict_laps(Client(client), 10 * repeats)
+    for what, laps in (("on the screen", shown), ("stored, ranked again and served", served)):
+        time_ms = f"{statistics.median(laps):.0f} ms"
+        row(f"Verdict to next sighting {what}, {frames:,} frames", time_ms, "under 100 ms")
+
+
+def verdict_laps(
+    page: Client, repeats: int, clock: Callable[[], float] = time.perf_counter
+) -> list[float]:
+    """Every request that one verdict leads to, one after another, with nothing fetched ahead."""
+    laps, best = [], page.rows()[0]
+    for turn in range(repeats):
+        started = clock()
+        change = {"id": best["id"], "verdict": {"confirmed": turn % 3 != 1}, "seen": None}
+        page.client.post("api/review/verdicts", json=[change]).raise_for_status()
+        best = page.rows()[0]
+        pages = page.get("review/sighting", id=best["id"])["pages"]
+        frame = next(shown["frame"] for shown in pages if shown.get("lead"))
+        page.get("review/outlines", id=best["id"], frame=frame)
+        page.client.get("api/review/picture", params={"id": best["id"]}).raise_for_status()
+        laps.append(1e3 * (clock() - started))
+    return laps
 
 
 def opening(browser: Browser, flight: Path, frames: int) -> None:
@@ -115,7 +138,7 @@ def opening(browser: Browser, flight: Path, frames: int) -> None:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--frames", type=int, default=40_000, help="in the large folder")
+    parser.add_argument("--frames", type=int, default=40_000, help="in the large folder and run")
     parser.add_argument("--repeats", type=int, default=15)
     options = parser.parse_args()
     with tempfile.TemporaryDirectory() as scratch, chromium() as browser:
@@ -126,7 +149,8 @@ def main() -> None:
         dossel.survey(flight, run, fast=True)
         heading("The workbench, on frames of 640 x 480 (medians)")
         painting(browser, flight, options.repeats)
-        reviewing(browser, run, options.repeats)
+        multiply(run, options.frames)
+        reviewing(browser, run, options.frames, options.repeats)
         opening(browser, flight, options.frames)
 
 

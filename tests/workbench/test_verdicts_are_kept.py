@@ -111,8 +111,14 @@ def test_a_new_survey_inherits_the_verdicts(surveyed, tmp_path, caplog):
     caplog.set_level("INFO", "dossel")
     with opened(surveyed) as page:
         page.judge("02.jpg", True, note="roof")
+        draft = {"kind": "boat", "note": "not sure"}
+        page.client.post(
+            "api/review/drafts", json=[draft | {"id": page.row("07.jpg")["id"], "at": 1}]
+        )
+        assert page.get("job/plan")["judged"] == 1
         page.post("job", survey=True, fast=True)
         job = page.finished()
+        assert page.row("07.jpg")["draft"] == draft
         assert job["run"] == str(tmp_path / "dossel-survey-1")
         assert page.get("review/list")["tally"]["confirmed"] == 1
     with Run.open(job["run"]) as run:

@@ -182,10 +182,12 @@ def cutout(bench: TheBench, sheet: TheSheet, marks: Marks) -> Response:
 
 @router.get("/job/plan")
 def plan(bench: TheBench) -> dict[str, Any]:
+    run = bench.review.run if bench.review else None
     return {
+        "judged": len(run.judged()) if run and run.judged_for_model(bench.preview.start) else 0,
         "frames": len(bench.album.frames),
         "labelled": len(set(labelled(bench))),
-        "watch": list(bench.teaching.watched(bench.review.run if bench.review else None).items()),
+        "watch": list(bench.teaching.watched(run).items()),
         "weights": weights_path().is_file(),
     }
 

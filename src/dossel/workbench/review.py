@@ -2,6 +2,7 @@
 
 import json
 import logging
+import math
 import secrets
 import shutil
 import tempfile
@@ -55,9 +56,18 @@ class Review:
             self._write_files(last=True)
 
     def adopt(self, earlier: Review) -> None:
-        """Take over the verdicts given on an earlier survey of the same frames."""
+        """Take over the verdicts and notes of an earlier survey of the same frames."""
         left = self.run.adopt(earlier.run)
         self.judged = bool(self.run.verdicts())
+        for at, draft in earlier.drafts().items():
+            old = earlier.run.sighting(int(at))
+            if old and (frame := self.run.frame(old.frame.name)):
+                shown = [
+                    s for s in self.run.sightings_in(frame) if s.frame.sha256 == old.frame.sha256
+                ]
+                gaps = {s.id: math.dist(s.centre, old.centre) for s in shown if not s.verdict}
+                if gaps:
+                    self.draft(min(gaps, key=gaps.__getitem__), time=0, **draft)
         self._write_files()
         if left:
             _log.warning(
@@ -206,6 +216,8 @@ class Review:
                 with open_pool(None if last else 1) as pool:
                     self.run.keep_pictures([*self.run.judged(), *reshaped], pool)
                 write_outputs(self.run)
+                if self.run.files_lag:  # a verdict came meanwhile
+                    remove_exports(self.run.folder)
 
 
 def _said(verdict: Verdict | None) -> tuple[bool, str, str] | None:

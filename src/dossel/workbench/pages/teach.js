@@ -33,12 +33,13 @@ export class Teaching {
     try {
       await this.saved();
       const [plan, job] = await Promise.all([ask("job/plan"), ask("job")]);
-      $("teach-title").textContent = say(plan.labelled ? "teachTitle" : "surveyTitle");
-      $("teach-summary").textContent = say(plan.labelled ? "teachSummary" : "teachNothing", plan);
+      const lessons = [plan.labelled && "teachSummary", plan.judged && "teachVerdicts"].filter(Boolean);
+      $("teach-title").textContent = say(lessons.length ? "teachTitle" : "surveyTitle");
+      $("teach-summary").textContent = lessons.map((key) => say(key, plan)).join(" ") || say("teachNothing", plan);
       $("teach-fast").checked = this.#ticks.get($("teach-fast")) ?? !plan.weights;
       $("fast-help").textContent = say(plan.weights ? "fastHelp" : "fastHelpDownload");
-      $("teach-survey").textContent = say(plan.labelled ? "saveAndSurvey" : "surveyOnly");
-      $("teach-save").disabled = !plan.labelled;
+      $("teach-survey").textContent = say(lessons.length ? "saveAndSurvey" : "surveyOnly");
+      $("teach-save").disabled = !lessons.length;
       $("watch").replaceChildren(...plan.watch.map(([name, usual]) => {
         const tick = element("input", { type: "checkbox", value: name, checked: this.#ticks.get(name) ?? usual });
         return element("label", { className: "check" }, tick, className(name));
