@@ -37,6 +37,10 @@ class Positions:
         self._order = {path: at for at, path in enumerate(self._photos)}
         self._tags = lru_cache(1024)(read_camera)  # each photo is also two others' neighbour
 
+    def __reduce__(self) -> tuple[type, tuple[object, ...]]:
+        """It goes to a cluster's workers without the tags that it remembers."""
+        return Positions, (self.logged, self.height, [("", path, None) for path in self._photos])
+
     @classmethod
     def read(
         cls,
