@@ -25,7 +25,7 @@ from dossel.store.database import Database
 from dossel.store.run import Run
 
 _HOME = (-5.8, -61.9)
-_SHAPE, _STEPS = (240, 320), (96, 160)
+SHAPE, _STEPS = (240, 320), (96, 160)
 _GPS_ERROR_M = 5.0
 _PICTURES = {"change/airchange/*/after.jpg": 1.5, "dubai/images/*_005.jpg": 0.5}
 """With their metres per pixel."""
@@ -36,11 +36,11 @@ def fly(picture: Path, metres: float, folder: Path, seed: int) -> dict[str, tupl
     pixels, random = cv2.imread(str(picture)), np.random.default_rng(seed)
     (folder / "card").mkdir(parents=True)
     corners, rows = {}, ["file,latitude,longitude,yaw,pitch"]
-    for top in range(0, pixels.shape[0] - _SHAPE[0] + 1, _STEPS[0]):
-        for left in range(0, pixels.shape[1] - _SHAPE[1] + 1, _STEPS[1]):
+    for top in range(0, pixels.shape[0] - SHAPE[0] + 1, _STEPS[0]):
+        for left in range(0, pixels.shape[1] - SHAPE[1] + 1, _STEPS[1]):
             corners[name := f"{len(corners):03}.jpg"] = left, top
-            cv2.imwrite(str(folder / "card" / name), pixels[top:, left:][: _SHAPE[0], : _SHAPE[1]])
-            true = np.multiply((left + _SHAPE[1] / 2, -top - _SHAPE[0] / 2), metres)
+            cv2.imwrite(str(folder / "card" / name), pixels[top:, left:][: SHAPE[0], : SHAPE[1]])
+            true = np.multiply((left + SHAPE[1] / 2, -top - SHAPE[0] / 2), metres)
             logged = moved(_HOME, *true + random.normal(0, _GPS_ERROR_M, 2))
             rows.append("{},{},{},0,-90".format(name, *logged))
     (log := folder / "log.csv").write_text("\n".join(rows))

@@ -14,10 +14,13 @@ from dossel.geo.camera import Camera
 from dossel.geo.ground import Ground
 from dossel.imagery.frames import Frame
 from dossel.imagery.image import Reading
-from dossel.sightings.records import Counts, FrameRecord, Observation, Picture, Sighting
+from dossel.sightings.boundaries import Boundaries
+from dossel.sightings.coverage import cover
+from dossel.sightings.records import Counts, FrameRecord, Observation, Picture, Sighting, View
 from dossel.store.settings import Recipe, Settings
 from dossel.synthetic import draw_frame
 
+EXAMINED = ("ok", "obscured")
 WINDOW = (0, 0, 640, 480)
 NADIR = Camera(-3.25, -60.5, height=200, yaw=0, yaw_source="gimbal", pitch=-90, focal=400)
 
@@ -39,6 +42,7 @@ class StagedRun:
     classes: tuple = BUILT_IN
     title: str = "flight"
     since: None = None
+    boundaries = Boundaries(list)
     shown: Picture | None = field(default_factory=drawn_picture)
     _frames: list = field(default_factory=list)
     _sightings: list = field(default_factory=list)
@@ -81,6 +85,13 @@ class StagedRun:
             dismissed=sum(bool(s.verdict) and not s.confirmed for s in sightings),
             pending=sum(frame.status == "pending" for frame in frames),
         )
+
+    def covered(self):
+        def seen_in(frame):
+            view = View(frame.id, frame, WINDOW, 1, 0, 0, 1, None, 0, False)
+            return [(view, shapely.box(*WINDOW), shapely.Polygon())] * (frame.status in EXAMINED)
+
+        return cover(self._frames, seen_in)
 
     def flight(self):
         return self._frames

@@ -70,16 +70,6 @@ def test_a_flight_with_no_frame_examined_says_that():
     assert "Nothing to review" not in read(page)
 
 
-def test_ground_that_was_not_examined_is_not_shaded_on_the_track():
-    def footprints(status):
-        run = StagedRun()
-        run.add_frame()
-        run.add_frame(status=status, obscured="darkness", camera=replace(NADIR, latitude=-3.26))
-        return len(re.findall(r"\dZ", re.search('class="track".*?</svg>', report_page(run))[0]))
-
-    assert (footprints("ok"), footprints("obscured")) == (2, 1)
-
-
 @pytest.mark.parametrize("notice", get_args(Notice))
 def test_notices_come_before_the_counts_and_doubts_forbid_a_clean_bill(notice):
     run = StagedRun(notices=(notice,))
@@ -141,7 +131,7 @@ def test_a_settlement_is_counted_and_the_map_says_what_it_lacks():
     run.add_sighting(run.add_frame(camera=Camera()))
     text = read(report_page(run))
     assert "Settlement of 2 buildings" in text
-    assert "1 of the sightings above has no position" in text
+    assert "1 more has no position, and is not on this map" in text
 
 
 def test_the_printable_page_holds_every_confirmed_sighting_and_no_other():

@@ -13,7 +13,12 @@ from dossel.cli.terminal import terminal
 def command(
     run: Annotated[Path, typer.Argument(metavar="RUN", help="A folder from `dossel survey`.")],
     output: Annotated[
-        Path, typer.Option("--output", "-o", help="A .gpx, .kml, .kmz, .geojson, .gpkg or .csv.")
+        Path,
+        typer.Option(
+            "--output",
+            "-o",
+            help="A .gpx, .kml, .kmz, .geojson, .gpkg or .csv; or .zip, the dossier.",
+        ),
     ],
     confirmed: Annotated[
         bool, typer.Option("--confirmed", help="Leave out what is still to review.")
@@ -26,7 +31,10 @@ def command(
     ] = "point",
     layer: Annotated[
         str,
-        typer.Option(metavar="sightings|findings", help="findings: each thing in each frame."),
+        typer.Option(
+            metavar="sightings|findings|coverage",
+            help="findings: each thing in each frame. coverage: the ground seen and not.",
+        ),
     ] = "sightings",
     overwrite: Overwrite = False,
 ) -> None:

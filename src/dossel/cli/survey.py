@@ -47,6 +47,16 @@ def command(
             metavar="RUN", help="An earlier run of the same ground: say what is new since then."
         ),
     ] = None,
+    area: Annotated[
+        list[Path] | None,
+        typer.Option(
+            metavar="FILE", help="Named boundaries, to total by: GeoJSON, KML, Shapefile and so on."
+        ),
+    ] = None,
+    known: Annotated[
+        list[Path] | None,
+        typer.Option(metavar="FILE", help="Lawful roads and settlements, which are reviewed last."),
+    ] = None,
     watch: Annotated[
         list[str] | None,
         typer.Option(
@@ -105,6 +115,8 @@ def command(
             look=look,
             verdicts=verdicts,
             since=since,
+            area=area or (),
+            known=known or (),
             jobs=jobs,
             maps=maps,
             watch=[name for names in watch or () for name in names.split(",")],
@@ -139,7 +151,8 @@ def summarise(done: Surveyed) -> None:
         lines.append(f"{counts.looked:,} of {_many(counts.frames, 'frame')} had the second look.")
     if done.changes:
         changes = ", ".join(f"{count:,} {change}" for change, count in done.changes.items())
-        lines.append(f"Since the earlier flight: {changes}.")
+        lead = "Since the earlier flight" if "new" in done.changes else "Inside the known outlines"
+        lines.append(f"{lead}: {changes}.")
     if counts.to_review:
         best = ", ".join(done.to_review[:3])
         lines.append(f"{_many(counts.to_review, 'sighting')} to review, starting with {best}.")

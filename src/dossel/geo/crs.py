@@ -29,6 +29,10 @@ class Utm:
     easting: float
     northing: float
 
+    @property
+    def crs(self) -> str:
+        return _utm_code(self.zone, self.south)
+
     def __str__(self) -> str:
         # A bare S would also be a band of latitude, and that one lies in the north.
         zone = f"UTM zone {self.zone} {'South' if self.south else 'North'}"

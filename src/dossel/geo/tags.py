@@ -60,6 +60,22 @@ def read_camera(path: Path) -> Camera:
     return Camera(**{name: value for part in parts for name, value in part.state.items()})
 
 
+def camera_name(path: Path) -> str:
+    """The make, model and serial number in a photo's tags, as far as it has them."""
+    try:
+        with path.open("rb") as file:
+            main = _header(file)[1]
+            exif = {**main, **main.get_ifd(IFD.Exif)}
+    except Exception:  # as in `read_camera`
+        return ""
+    make, model, serial = (
+        str(exif.get(tag) or "").partition("\0")[0].strip()
+        for tag in (Base.Make, Base.Model, Base.BodySerialNumber)
+    )
+    name = model if model.upper().startswith(make.upper()) else f"{make} {model}".strip()
+    return f"{name} ({serial})" if name and serial else name
+
+
 def _header(file: BinaryIO) -> tuple[tuple[int, int], Image.Exif, bytes]:
     """Width and height as stored, EXIF and XMP, without decoding a pixel."""
     magic, exif = file.read(12), Image.Exif()

@@ -27,6 +27,8 @@ from dossel.imagery.formats import (
 
 CLASSES_KEY = "DOSSEL_CLASSES"
 """The PNG text or GeoTIFF tag that holds a class map's names, as a JSON list."""
+DOSSIER = b"Dossel dossier"
+"""The comment of a ZIP that `export` wrote."""
 
 _IMAGERY = PHOTO_SUFFIXES | VIDEO_SUFFIXES | UNREADABLE_SUFFIXES
 # Logs, labels and sidecars, and the small copies that cameras and GIS keep of their files.
@@ -66,7 +68,8 @@ def holds_imagery(path: Path) -> bool | None:
 def _archive_holds_imagery(path: Path) -> bool:
     with open_file(path) as file, zipfile.ZipFile(file) as archive:
         if path.suffix.lower() == ".zip":
-            return bool(members(archive, *_IMAGERY - {".gpkg"}))
+            is_dossier = archive.comment == DOSSIER  # its originals are copies of frames
+            return not is_dossier and bool(members(archive, *_IMAGERY - {".gpkg"}))
         for document in members(archive, ".kml")[:1]:
             with archive.open(document) as text:  # other pictures in a KMZ are icons
                 return re.search(rb"<GroundOverlay|<Region", text.read(2**22)) is not None

@@ -7,7 +7,7 @@ import zipfile
 from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
-from typing import IO, Any
+from typing import IO, Any, NamedTuple
 
 import numpy as np
 import pyogrio
@@ -40,6 +40,13 @@ _KML_FIELDS = frozenset(
     | {"extrude", "visibility", "draworder", "icon", "snippet"}
 )
 _UNTITLED = re.compile("untitled|semtitulo|sintitulo")
+
+
+class Features(NamedTuple):
+    layer: str
+    crs: str | None
+    geometries: NDArray[Any]
+    fields: dict[str, list[str]]
 
 
 @dataclass(frozen=True, eq=False)
@@ -93,10 +100,33 @@ class Layer:
 
 def read_layers(path: Path, class_field: str | None) -> list[Layer]:
     """Every layer that has features. One with no field for classes is a class by its own name."""
-    with reading_file(path), warnings.catch_warnings(action="ignore"):  # GDAL's, on loose files
+    with reading_file(path):
+        layers = [_labels_in(path, features, class_field) for features in _read_all(path)]
+        if not any(layer.names for layer in layers):
+            raise InputError("it holds no features with a shape and a class")
+        return [layer for layer in layers if layer.names]
+
+
+def read_features(path: Path) -> list[Features]:
+    """Every layer, with the fields that its author filled in."""
+    layers = _read_all(path)
+    if path.suffix.lower() in (".kml", ".kmz"):
+        for layer in layers:
+            for field in [f for f in layer.fields if plain(f) in _KML_FIELDS - {"name"}]:
+                del layer.fields[field]
+    return layers
+
+
+def is_untitled(name: str) -> bool:
+    """Whether it is what Google Earth calls a shape that nobody named."""
+    return bool(_UNTITLED.search(plain(name)))
+
+
+def _read_all(path: Path) -> list[Features]:
+    with warnings.catch_warnings(action="ignore"):  # GDAL's, on loose files
         try:
-            layers = [
-                _read_layer(path, source, name, class_field)
+            return [
+                _read_layer(source, name)
                 for source in _sources(path)
                 for name, kind in pyogrio.list_layers(source)
                 if kind
@@ -105,9 +135,6 @@ def read_layers(path: Path, class_field: str | None) -> list[Layer]:
             raise InputError("it is damaged, or is no ZIP archive inside") from error
         except (DataSourceError, DataLayerError, shapely.errors.GEOSException) as error:
             raise InputError(str(error).partition("; It might help")[0]) from error
-        if not any(layer.names for layer in layers):
-            raise InputError("it holds no features with a shape and a class")
-        return [layer for layer in layers if layer.names]
 
 
 def _sources(path: Path) -> list[str]:
@@ -115,6 +142,8 @@ def _sources(path: Path) -> list[str]:
     if (suffix := path.suffix.lower()) in (".json", ".geojson"):
         return [f"GeoJSON:{path.absolute()}"]
     with open_file(path) as file:
+        if suffix not in (".zip", ".kmz", ".kml", *_SIGNATURES):
+            raise InputError("it is not GeoJSON, KML, KMZ, a GeoPackage or a Shapefile")
         if suffix not in (".zip", ".kmz"):
             _check_start(file, suffix)
             return [str(path.absolute())]
@@ -138,18 +167,24 @@ def _check_start(file: IO[bytes], suffix: str) -> None:
         raise InputError(f"it is not a {suffix} file inside")
 
 
-def _read_layer(path: Path, source: str, layer: str, class_field: str | None) -> Layer:
+def _read_layer(source: str, layer: str) -> Features:
     check_count(pyogrio.read_info(source, layer=layer)["features"])
     about, _, shapes, columns = pyogrio.raw.read(source, layer=layer, force_2d=True)
     fields = {
         str(field): [as_name(value) for value in column.tolist()]
         for field, column in zip(about["fields"], columns, strict=True)
     }
-    geometries = shapely.from_wkb(shapes, on_invalid="fix")
+    return Features(
+        as_name(layer), about["crs"], shapely.from_wkb(shapes, on_invalid="fix"), fields
+    )
+
+
+def _labels_in(path: Path, features: Features, class_field: str | None) -> Layer:
+    layer, crs, geometries, fields = features
     if path.suffix.lower() in (".kml", ".kmz") and class_field is None:
-        fields = _placemark_fields(fields, as_name(layer))
+        fields = _placemark_fields(fields, layer)
     field = _choose_field(fields, class_field) if len(geometries) else None
-    names = fields[field] if field else [as_name(layer)] * len(geometries)
+    names = fields[field] if field else [layer] * len(geometries)
     if field and _is_tag(names):
         names = [field] * len(names)
     drawn = ~(shapely.is_missing(geometries) | shapely.is_empty(geometries))
@@ -158,7 +193,7 @@ def _read_layer(path: Path, source: str, layer: str, class_field: str | None) ->
         logging.getLogger("dossel").warning(
             f"{(~kept).sum()} features of {path.name} have no shape or no class, and are left out."
         )
-    return Layer(path, about["crs"], geometries[kept], [names[at] for at in np.flatnonzero(kept)])
+    return Layer(path, crs, geometries[kept], [names[at] for at in np.flatnonzero(kept)])
 
 
 def _placemark_fields(fields: dict[str, list[str]], folder: str) -> dict[str, list[str]]:
@@ -171,7 +206,7 @@ def _placemark_fields(fields: dict[str, list[str]], folder: str) -> dict[str, li
         }
     # People number what they draw: "água 2".
     names = [re.sub(r"(?<=\D)[ _-]+\(?\d+\)?$", "", title) for title in titles]
-    return {"class": [folder if not n or _UNTITLED.search(plain(n)) else n for n in names]}
+    return {"class": [folder if not n or is_untitled(n) else n for n in names]}
 
 
 def _choose_field(fields: dict[str, list[str]], wanted: str | None) -> str | None:

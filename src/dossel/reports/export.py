@@ -3,7 +3,6 @@
 import json
 import math
 from collections.abc import Mapping, Sequence
-from datetime import UTC, datetime
 from itertools import count
 from pathlib import Path
 from typing import Any
@@ -14,13 +13,14 @@ from dossel.errors import InputError, OutputError
 from dossel.files import refuse_existing, write_file
 from dossel.geo.antimeridian import cut_at_antimeridian
 from dossel.reports.export_entries import COLUMNS, Entry, list_entries
+from dossel.reports.export_track import gpx_tracks, utc
 from dossel.sightings.records import Sighting
 from dossel.store.run import Run
 from dossel.tables import table_text
 
 GPX_POINTS = 1000
 """As many waypoints as a small GPS unit holds."""
-SUFFIXES = (".gpx", ".kml", ".kmz", ".geojson", ".json", ".gpkg", ".csv")
+SUFFIXES = (".gpx", ".kml", ".kmz", ".geojson", ".json", ".gpkg", ".csv", ".zip")
 
 GEOMETRIES = ("point", "outline", "line", "footprint")
 
@@ -51,7 +51,7 @@ def write_export(
     entries = [entry for entry, _ in placed]
     refuse_existing(path, overwrite)
     if suffix == ".gpx":
-        return _write_gpx(path, entries, overwrite)
+        return _write_gpx(path, entries, gpx_tracks(run), overwrite)
     if suffix == ".csv":
         write_table(path, "sightings", COLUMNS, [entry.values() for entry, _ in listed], [])
     elif suffix in (".kml", ".kmz"):
@@ -59,7 +59,7 @@ def write_export(
 
         write_file(path, kml_file(run, placed, zipped=suffix == ".kmz"))
     else:
-        shapes = [_shape(entry, sighting, geometry) for entry, sighting in placed]
+        shapes = [shape_of(entry, sighting, geometry) for entry, sighting in placed]
         write_table(path, "sightings", COLUMNS, [entry.values() for entry in entries], shapes)
     return [path]
 
@@ -95,7 +95,7 @@ def write_table(
     return write_file(path, json.dumps(collection, ensure_ascii=False) + "\n")
 
 
-def _shape(entry: Entry, sighting: Sighting, geometry: str) -> shapely.Geometry:
+def shape_of(entry: Entry, sighting: Sighting, geometry: str) -> shapely.Geometry:
     """The point, wherever no other shape is asked for or known."""
     ground, shape = sighting.frame.ground, None
     if ground and geometry == "footprint":
@@ -107,7 +107,7 @@ def _shape(entry: Entry, sighting: Sighting, geometry: str) -> shapely.Geometry:
     return shape or shapely.Point(entry.longitude, entry.latitude)
 
 
-def _write_gpx(path: Path, entries: list[Entry], overwrite: bool) -> list[Path]:
+def _write_gpx(path: Path, entries: list[Entry], tracks: list[Any], overwrite: bool) -> list[Path]:
     """The best go in `path`, and the rest in name-2.gpx, name-3.gpx and so on."""
     from gpxpy.gpx import GPX
 
@@ -122,6 +122,7 @@ def _write_gpx(path: Path, entries: list[Entry], overwrite: bool) -> list[Path]:
         document = GPX()
         document.creator, document.name = "Dossel", _part_name(number)
         document.waypoints = [_waypoint(entry) for entry in entries[start : start + GPX_POINTS]]
+        document.tracks = tracks if number == 1 else []
         write_file(part, document.to_xml(version="1.1"))
     # Left from a longer export, they would send a crew to things since dismissed.
     for number, part in enumerate(later, start=len(paths) + 1):
@@ -146,12 +147,10 @@ def _waypoint(entry: Entry) -> Any:
     from gpxpy.gpx import GPXWaypoint
 
     known = entry.known()
-    taken = datetime.fromisoformat(entry.capture_time) if entry.capture_time else None
     waypoint = GPXWaypoint(
         entry.latitude,
         entry.longitude,
-        # GPX times are in UTC, which a camera's clock with no zone cannot give.
-        time=taken.astimezone(UTC) if taken and taken.tzinfo and 1 < taken.year < 9999 else None,
+        time=utc(entry.capture_time),
         name=known["name"],
         comment=_comment(entry, known),
         description="\n".join(f"{name}: {value}" for name, value in known.items()),

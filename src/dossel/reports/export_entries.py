@@ -49,6 +49,7 @@ class Entry:
     count: int
     """Of a settlement's buildings."""
     change: str | None
+    area_name: str | None
     added_length_m: float | None
     added_area_m2: float | None
 
@@ -117,6 +118,7 @@ def _entry(run: Run, rank: int, sighting: Sighting, notices: str | None) -> Entr
         verdict_time=verdict.time or None,
         count=sighting.size.count if sighting.size else 1,
         change=sighting.change or None,
+        area_name=sighting.area_name or None,
         added_length_m=round(added.length, 1) if added and kind == "road" else None,
         added_area_m2=round(added.area, 1) if added else None,
     )

@@ -23,7 +23,7 @@ def write_maps(run: Run, wanted: bool, overwrite: bool, pool: Pool) -> None:
     ours: dict[str, int] = json.loads(run.database.fact("maps") or "{}")
     if not (wanted or ours):
         return
-    from dossel.surveying.map_files import legend_path, map_stems
+    from dossel.surveying.map_files import map_stems, remove_legend
 
     folder, flight = run.folder / MAPS, run.flight()
     stems = map_stems([frame.input for frame in flight])
@@ -37,30 +37,37 @@ def write_maps(run: Run, wanted: bool, overwrite: bool, pool: Pool) -> None:
     for name in [name for name in ours if ours[name] != newest.get(name)]:
         if (folder / name).resolve().is_relative_to(folder.resolve()):  # a run may be a stranger's
             (folder / name).unlink(missing_ok=True)
-            legend_path(folder / name).unlink(missing_ok=True)
+            remove_legend(folder / name)
         del ours[name]
     todo = [n for n in frames if wanted and not (n in ours and (folder / n).is_file())]
-    for name in todo:
+    for name in (*ours, *todo):
         if not (folder / name).resolve().is_relative_to(folder.resolve()):
             raise OutputError(f"The map of {frames[name].name} would lie outside {folder}.")
+    for name in todo:
         refuse_existing(folder / name, overwrite)
     run.database.set_fact("maps", json.dumps(ours | {name: newest[name] for name in todo}))
-    items = [(frames[name], folder / name) for name in todo]
-    for (frame, _), result in pool.map(partial(_write_map, run), items, "Writing maps"):
+    # Added frames may have moved the others a little, so every photo's map is placed again.
+    due = dict.fromkeys(ours, False) | dict.fromkeys(todo, True)
+    items = [(frames[name], folder / name, is_due) for name, is_due in due.items()]
+    for (frame, *_), result in pool.map(partial(_write_map, run), items, "Writing maps"):
         if isinstance(result, Failure):
             raise OutputError(f"Cannot write the map of {frame.name}. {result.cause}")
 
 
-def _write_map(run: Run, item: tuple[FrameRecord, Path]) -> None:
-    from dossel.surveying.map_files import png_map
+def _write_map(run: Run, item: tuple[FrameRecord, Path, bool]) -> None:
+    from dossel.surveying.map_files import legend_path, place_map, png_map, remove_legend
 
-    frame, path = item
+    frame, path, is_due = item
     [first, *_] = views = run.views(frame)
-    if frame.mosaic:
+    if is_due and frame.mosaic:
         _write_mosaic(run, frame, path)
-    else:
+    elif is_due:
         classes = class_map(run.database, views, first.box)
         write_file(path, png_map(classes, (first.box[3], first.box[2]), run.classes))
+    if frame.ground and not frame.mosaic and path.is_file():
+        remove_legend(path)
+        if not legend_path(path).exists():
+            place_map(path, run.classes, frame.ground)
 
 
 def _write_mosaic(run: Run, frame: FrameRecord, path: Path) -> None:

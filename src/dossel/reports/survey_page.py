@@ -1,17 +1,14 @@
 """Make report.html: what a survey found, and what it could not see."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
-
-from markupsafe import Markup
+from collections.abc import Sequence
+from dataclasses import dataclass
 
 from dossel.classes import class_colours
-from dossel.geo.ground import Ground
 from dossel.reports import describe
+from dossel.reports.overview import overview
 from dossel.reports.pages import render
 from dossel.reports.pictures import Plate, close_up, plate_of, svg_path
-from dossel.reports.track import Mark, track_svg
 from dossel.sightings.records import Box, FrameRecord, Sighting
 from dossel.store.run import Run
 
@@ -57,7 +54,7 @@ def report_page(run: Run, *, top: int | None = None, confirmed_only: bool = Fals
     else:
         ranked.sort(key=lambda entry: not (entry[1].to_review or entry[1].confirmed))
         shown = ranked[: top or run.settings.top]
-    flight = run.flight()
+    flight, mapped = run.flight(), shown if confirmed_only else ranked
     missed: dict[str, list[FrameRecord]] = {
         s: [] for s in ("failed", "pending", "obscured", "patchy")
     }
@@ -76,7 +73,7 @@ def report_page(run: Run, *, top: int | None = None, confirmed_only: bool = Fals
         confirmed_only=confirmed_only,
         cards=cards_of(run, shown),
         tints=_tints(run),
-        track=Markup(track_svg(map(_covered, flight), list(_marks(shown)))),
+        overview=overview(run, mapped, {number: f"#sighting-{number}" for number, _ in shown}),
         missed=missed,
         unplaced=sorted(unplaced.items(), key=lambda item: -len(item[1])),
         most_listed=MAX_LISTED,
@@ -100,17 +97,3 @@ def _tints(run: Run) -> dict[str, tuple[int, int, int] | None]:
         name: None if name == "vegetation" and name not in run.settings.recipe.watch else colour
         for name, colour in zip(run.classes, class_colours(run.classes), strict=True)
     }
-
-
-def _covered(frame: FrameRecord) -> Ground | None:
-    """A frame that was not examined stays on the track, but shades no ground."""
-    if frame.ground and frame.status != "ok":
-        return replace(frame.ground, shape=(0, 0), transform=None)
-    return frame.ground or frame.as_read
-
-
-def _marks(shown: list[tuple[int, Sighting]]) -> Iterator[Mark]:
-    for number, sighting in shown:
-        if sighting.place:
-            confirmed = sighting.verdict.confirmed if sighting.verdict else None
-            yield Mark(number, sighting.place.position, confirmed, sighting.key)

@@ -203,6 +203,16 @@ class Sighting:
     sizes: dict[int, Size | None] = field(default_factory=dict, repr=False)
     """Those measured so far, by id. A run shares it among its sightings."""
     change: Change = ""
+    find_areas: Callable[[Sighting], list[str]] | None = field(default=None, repr=False)
+
+    @cached_property
+    def areas(self) -> list[str]:
+        """The names of the user's boundaries that it touches."""
+        return self.find_areas(self) if self.find_areas else []
+
+    @property
+    def area_name(self) -> str:
+        return "; ".join(self.areas)
 
     @property
     def label(self) -> str:

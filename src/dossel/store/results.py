@@ -18,6 +18,8 @@ from dossel.errors import OutputError
 from dossel.files import StrPath
 from dossel.imagery.folders import RUN_FILE
 from dossel.model.model import Judged, Model
+from dossel.sightings.boundaries import Boundaries
+from dossel.sightings.coverage import Coverage
 from dossel.sightings.extent import Size
 from dossel.sightings.queue import Queue
 from dossel.sightings.ranking import judged_with
@@ -32,7 +34,7 @@ from dossel.sightings.records import (
     Verdict,
     View,
 )
-from dossel.store import changes, pictures
+from dossel.store import areas, changes, pictures
 from dossel.store.database import Database
 from dossel.store.loading import Frames, load_entries, load_flight, load_observations, load_verdicts
 from dossel.store.regrouping import regroup
@@ -262,6 +264,8 @@ class Results:
                 self._version = self.database.rows("PRAGMA data_version")
                 self.settings = self.database.settings()
                 self._frames, views = load_flight(self.database)
+                self._coverage: Coverage | None = None
+                self._load_boundaries()
                 self._load_sightings()
             finally:
                 if is_ours:
@@ -277,14 +281,16 @@ class Results:
         novelty = [view.novelty for view in views if view.pixels and view.visible >= 0.5]
         self._novelty = float(np.median(novelty or [0]))
 
+    def _load_boundaries(self) -> None:
+        self.boundaries = Boundaries(areas.load_packed(self.database, "area"))
+
     def _load_sightings(self) -> None:
         self._entries = entries = load_entries(self.database, self._frames)
         self._rows: dict[str | int, int] = {entry.id: row for row, entry in enumerate(entries)}
         self._rows |= {entry.key: row for row, entry in enumerate(entries)}
-        self.since, self._changes = (
-            changes.load_since(self.database),
-            changes.load_changes(self.database),
-        )
+        self.since = changes.load_since(self.database)
+        self._changes = changes.load_changes(self.database)
+        self._changes |= dict.fromkeys(areas.lawful_sightings(self.database), "known")
         self._queue = Queue(
             [e.lead for e in entries],
             [e.queued for e in entries],
@@ -322,7 +328,8 @@ class Results:
             kind, _, frame, centre, window, _, whole = entry.lead
             score, waits = float(queue.scores[row]), bool(queue.queued[row]) and not verdict
             state = verdict, waits, waits and bool(queue.is_low(row)), whole
-            rest = (partial(self._observe, entry.id), self._sizes, self._changes.get(entry.id, ""))
+            lazy = partial(self._observe, entry.id), self._sizes
+            rest = *lazy, self._changes.get(entry.id, ""), self.boundaries.names_of
             found.append(
                 Sighting(entry.id, entry.key, kind, score, frame, centre, window, *state, *rest)
             )

@@ -3,7 +3,7 @@
 import math
 import re
 from collections.abc import Collection, Iterable, Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import replace
 from datetime import UTC, datetime
 
@@ -12,12 +12,14 @@ import shapely
 
 from dossel.detection.kinds import kind_of
 from dossel.detection.results import Finding
-from dossel.errors import InputError
+from dossel.errors import InputError, OutputError
 from dossel.files import write_file
 from dossel.jobs.pool import Pool
+from dossel.labels.outlines import Named
+from dossel.sightings.coverage import Coverage, Seen, cover
 from dossel.sightings.leads import lead_of, window_on
 from dossel.sightings.records import FrameRecord, Lead, Observation, Point, Sighting, Verdict
-from dossel.store import pictures
+from dossel.store import areas, pictures
 from dossel.store.loading import Entry, load_observations
 from dossel.store.packing import pack_finding
 from dossel.store.regrouping import save_entry, spot_for
@@ -146,7 +148,33 @@ class Run(Results):
             left = self._copy(earlier, ours)
             self.database.set_fact("joined", None)
             self._load()
+            kept = {role: areas.load_outlines(earlier.database, role) for role in areas.ROLES}
+            self.set_outlines({role: outlines for role, outlines in kept.items() if outlines})
         return left
+
+    def set_outlines(self, given: Mapping[areas.Role, Iterable[Named]]) -> None:
+        """Replace the run's areas, its known outlines, or neither; and apply the known ones."""
+        if given or areas.has_known(self.database):
+            with self._editing():
+                areas.save_outlines(self.database, self._frames, given)
+                self._load_boundaries()
+
+    def covered(self) -> Coverage | None:
+        """The ground that was examined, and that was hidden. None if no frame has a position."""
+
+        def seen_in(frame: FrameRecord) -> list[Seen]:
+            return [(view, *self.coverage(view)) for view in self.views(frame)]
+
+        with self._lock:
+            if self._coverage is None:
+                self.refresh()
+                self._coverage = areas.load_coverage(self.database)
+            if self._coverage is None and (coverage := cover(self.flight(), seen_in)):
+                self._coverage = coverage
+                with suppress(OutputError), self.database.writing():  # it may be read-only
+                    if self.database.rows("PRAGMA data_version") == self._version:
+                        areas.save_coverage(self.database, coverage)
+            return self._coverage
 
     def keep_pictures(self, sightings: Iterable[Sighting], pool: Pool) -> None:
         """Copy their pictures into the run, for when the card is gone."""

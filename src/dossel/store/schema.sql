@@ -86,3 +86,15 @@ CREATE TRIGGER keep_held BEFORE DELETE ON views BEGIN
     UPDATE findings SET view = NULL, origin = 'earlier', descriptor = x''
     WHERE view = old.id AND (SELECT held FROM sightings WHERE id = sighting);
 END;
+
+-- The user's outlines, in longitude and latitude: an 'area', or a 'known' road or settlement.
+CREATE TABLE outlines (role TEXT NOT NULL, name TEXT NOT NULL, shape BLOB NOT NULL);
+CREATE TABLE lawful (finding INTEGER PRIMARY KEY REFERENCES findings ON DELETE CASCADE);
+
+-- The union of all the footprints, in metres from its origin. It is kept until they change.
+CREATE TABLE coverage (origin TEXT, examined BLOB, hidden BLOB, views BLOB);
+CREATE TRIGGER frame_added AFTER INSERT ON frames BEGIN DELETE FROM coverage; END;
+CREATE TRIGGER frame_changed AFTER UPDATE ON frames BEGIN DELETE FROM coverage; END;
+CREATE TRIGGER frame_dropped AFTER DELETE ON frames BEGIN DELETE FROM coverage; END;
+CREATE TRIGGER view_added AFTER INSERT ON views BEGIN DELETE FROM coverage; END;
+CREATE TRIGGER view_dropped AFTER DELETE ON views BEGIN DELETE FROM coverage; END;

@@ -12,6 +12,7 @@ import numpy as np
 
 from dossel.arrays import Bytes
 from dossel.files import write_file
+from dossel.geo.ground import Ground
 from dossel.imagery.frames import Frame
 from dossel.imagery.grid import Shape
 from dossel.labels.masks import index_png
@@ -73,15 +74,33 @@ def png_confidence(confidence: Bytes, shape: Shape) -> bytes:
 
 
 def legend_path(path: Path) -> Path:
-    """Where GDAL, and so QGIS, looks for a GeoTIFF's class names."""
+    """Where GDAL, and so QGIS, looks for a map's class names, and for a PNG's place."""
     return path.with_name(f"{path.name}.aux.xml")
 
 
-def write_legend(path: Path, names: Sequence[str], afresh: bool = True) -> None:
+def place_map(path: Path, names: Sequence[str], ground: Ground) -> None:
+    """Give a photo's map its place, if the photo has one."""
+    if ground.located:
+        from dossel.surveying.map_places import georeferencing
+
+        write_legend(path, names, place=georeferencing(ground))
+
+
+def remove_legend(path: Path) -> None:
+    """But not one with which a user has placed a photo's map by hand."""
+    legend = legend_path(path)
+    if legend.is_file() and (path.suffix == ".tif" or b">no data<" in legend.read_bytes()):
+        legend.unlink()
+
+
+def write_legend(
+    path: Path, names: Sequence[str], afresh: bool = True, place: Sequence[Element] = ()
+) -> None:
     """Name the classes of the map at `path`. Unless `afresh`, keep what a GIS has added there."""
     if not afresh and legend_path(path).exists():
         return
     root = Element("PAMDataset")
+    root.extend(place)
     categories = SubElement(SubElement(root, "PAMRasterBand", band="1"), "CategoryNames")
     for name in ("no data", *names):
         SubElement(categories, "Category").text = name

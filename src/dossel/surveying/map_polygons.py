@@ -70,7 +70,8 @@ def class_polygons(path: Path, names: Sequence[str], ground: Ground) -> bytes:
 
     from dossel.imagery.raster import open_raster
 
-    with open_raster(path) as dataset:
+    # A photo's map has a transform beside it, but its camera places the patches better.
+    with rasterio.Env(GDAL_PAM_ENABLED=False), open_raster(path) as dataset:
         traced = [
             (shapely.geometry.shape(outline), int(index))
             for outline, index in shapes(rasterio.band(dataset, 1))

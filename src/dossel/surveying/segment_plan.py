@@ -14,7 +14,7 @@ from dossel.jobs.attempt import Failure, attempt
 from dossel.progress import Progress
 from dossel.store.ledger import Ledger, Origin
 from dossel.store.sources import stamp
-from dossel.surveying.map_files import legend_path, map_stems
+from dossel.surveying.map_files import legend_path, map_stems, remove_legend
 from dossel.surveying.segment_mapping import Mapper
 
 AREAS = "areas.csv"
@@ -114,8 +114,8 @@ def make_room(
     if AREAS in ledger.origins and (stale or AREAS in wanted or len(current) < len(wanted)):
         stale.add(AREAS)
     for name in stale:
-        if name.endswith(".tif") and ledger.owns(name):
-            legend_path(folder / name).unlink(missing_ok=True)
+        if ledger.owns(name):
+            remove_legend(folder / name)
     ledger.withdraw(sorted(stale))
     return set(wanted) - current
 
@@ -147,7 +147,7 @@ def _refuse_others(
     owned: set[str],
 ) -> None:
     advice = "Choose another folder, or pass --overwrite."
-    unrecorded = (task.map for task in tasks if task.is_geotiff and task.map not in ledger.origins)
+    unrecorded = (task.map for task in tasks if task.map not in ledger.origins)
     legends = [legend_path(ledger.folder / name) for name in unrecorded]
     foreign = [ledger.folder / name for name in sorted(present - owned)]
     if foreign := foreign + [path for path in legends if path.exists()]:

@@ -10,7 +10,7 @@ from dossel.imagery.loader import read_shape
 from dossel.imagery.mosaic import Mosaic
 from dossel.jobs.pool import Failure, Pool
 from dossel.store.ledger import Delivery, Ledger, Origin
-from dossel.surveying.map_files import write_legend
+from dossel.surveying.map_files import legend_path, place_map, write_legend
 from dossel.surveying.resume import Piece, pieces_of, work_through
 from dossel.surveying.segment_mapping import Mapper
 from dossel.surveying.segment_plan import AREAS, Task
@@ -86,6 +86,14 @@ class Job:
             if task.is_geotiff:
                 write_legend(self.ledger.folder / task.map, names, task.map in self.missing)
 
+    def place_photos(self, pool: Pool) -> None:
+        def place(task: Task) -> None:
+            place_map(self.ledger.folder / task.map, self.mapper.model.classes, self._ground(task))
+
+        photos = [task for task in self.sound if not task.mosaic]
+        tasks = [task for task in photos if not legend_path(self.ledger.folder / task.map).exists()]
+        list(self._each(pool, place, tasks, "Placing maps"))
+
     def write_polygons(self, pool: Pool) -> None:
         from dossel.surveying.map_polygons import class_polygons
 
@@ -98,21 +106,27 @@ class Job:
             self._deliver([Delivery(task.polygons, file, task.origin)])
 
     def write_areas(self, pool: Pool) -> None:
+        from dossel.surveying.map_places import Overlaps, weighted_hectares
         from dossel.surveying.map_polygons import class_pixels, hectares
 
         names = self.mapper.model.classes
+        grounds = dict(self._each(pool, self._ground, self.sound, "Measuring"))
+        numbers = {task: at for at, task in enumerate(self.sound)}
+        overlaps = Overlaps([grounds[task] for task in numbers])
 
         def measure(task: Task) -> list[tuple[object, ...]]:
-            counts = class_pixels(self.ledger.folder / task.map, len(names))
-            ground, total = self._ground(task), sum(counts) or 1
+            counts = class_pixels(path := self.ledger.folder / task.map, len(names))
+            once = whole = [hectares(count, grounds[task]) for count in counts]
+            if (weights := overlaps.square_metres(numbers[task])) is not None:
+                once = [*weighted_hectares(path, weights, len(names))]
             return [
-                (task.frame.name, name, count, round(count / total, 6), hectares(count, ground))
-                for name, count in zip(names, counts, strict=True)
+                (task.frame.name, name, count, round(count / (sum(counts) or 1), 6), *areas)
+                for name, count, *areas in zip(names, counts, once, whole, strict=True)
             ]
 
         measured = dict(self._each(pool, measure, self.sound, "Measuring"))
         rows = (row for task in self.sound for row in measured[task])
-        table = table_text(("path", "class", "pixels", "share", "hectares"), rows)
+        table = table_text(("path", "class", "pixels", "share", "hectares", "frame_hectares"), rows)
         self.ledger.deliver([Delivery(AREAS, table.encode(), Origin("", "", self.mapper.recipe))])
 
     def _tiled(self, task: Task, mosaic: Mosaic, pieces: Sequence[Piece]) -> TiledMap:

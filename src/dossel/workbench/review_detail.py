@@ -23,6 +23,7 @@ def detail(run: Run, sighting: Sighting, album: Album) -> dict[str, Any]:
         "size": describe.size_of(sighting.size, sighting.kind),
         "change": sighting.change,
         "added": sighting.change == "grown" and describe.size_of(sighting.added, sighting.kind),
+        "area": sighting.area_name,
         "frames": len(sighting.frames),
         "time": frame.camera.time,
         "place": place

@@ -1,16 +1,20 @@
 """The review view's requests. A sighting goes by its id, and a frame by its place in the flight."""
 
 import json
+import tempfile
 from collections.abc import Callable
+from pathlib import Path
 from typing import Annotated, Any, Literal
 
-from fastapi import APIRouter, Depends, Query, Response
+from fastapi import APIRouter, BackgroundTasks, Depends, Query, Response
+from fastapi.responses import FileResponse
 from pydantic import BaseModel, Field
 
 from dossel.errors import InputError
 from dossel.imagery.loader import read_crop
 from dossel.labels.masks import index_png
 from dossel.reports import pictures
+from dossel.reports.dossier import write_dossier
 from dossel.reports.survey_page import report_page
 from dossel.sightings.records import Box, Picture, Verdict
 from dossel.workbench import review_detail, review_lists
@@ -192,6 +196,15 @@ def edit(
 def export_totals(review: TheReview) -> dict[str, int]:
     confirmed = [sighting for sighting in review.run.judged() if sighting.confirmed]
     return {"confirmed": len(confirmed), "unplaced": sum(not one.place for one in confirmed)}
+
+
+@router.get("/export/zip")
+def dossier(review: TheReview, afterwards: BackgroundTasks) -> Response:
+    """From a file, since the originals may be larger than the memory."""
+    scratch = tempfile.TemporaryDirectory()  # which also goes if the request fails
+    afterwards.add_task(scratch.cleanup)
+    write_dossier(review.run, path := Path(scratch.name, "dossier.zip"))
+    return FileResponse(path, filename=path.name)
 
 
 @router.get("/export/{suffix}")

@@ -17,7 +17,7 @@ from fastapi.responses import JSONResponse
 
 from dossel.errors import DosselError, InputError
 from dossel.reports.words import phrases, translated
-from dossel.workbench import paint_routes, review_routes
+from dossel.workbench import map_routes, paint_routes, review_routes
 from dossel.workbench.bench import Bench
 from dossel.workbench.conflict import ConflictError
 from dossel.workbench.guard import Guard
@@ -60,9 +60,11 @@ def application(bench: Bench, token: str) -> Guard:
     app.state.bench = bench
     app.include_router(paint_routes.router, prefix="/api")
     app.include_router(review_routes.router, prefix="/api/review")
+    app.include_router(map_routes.router, prefix="/api/map")
     app.get("/")(lambda: _page("index.html"))
     app.get("/words.json")(lambda: phrases())
-    app.get("/{name}")(_page)
+    app.get("/vendor/leaflet/{name}")(lambda name: _page(name, _PAGES / "vendor" / "leaflet"))
+    app.get("/{name}")(lambda name: _page(name))
     for kind in (DosselError, OSError, RequestValidationError):
         app.add_exception_handler(kind, _refuse)
     return Guard(app, token)
@@ -79,8 +81,8 @@ def _listen(port: int) -> socket.socket:
     return listener
 
 
-def _page(name: str) -> Response:
-    for path in _PAGES.iterdir():
+def _page(name: str, folder: Path = _PAGES) -> Response:
+    for path in folder.iterdir():
         if path.name == name and path.suffix in _MEDIA_TYPES:
             return Response(path.read_bytes(), media_type=_MEDIA_TYPES[path.suffix])
     raise HTTPException(404)

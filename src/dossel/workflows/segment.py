@@ -94,6 +94,7 @@ def segment(
             tiled = job.map_pieces(pool)
         with open_pool(jobs, None, progress) as pool:
             job.write_mosaics(pool, tiled, jobs)
+            job.place_photos(pool)
             if polygons:
                 job.write_polygons(pool)
             if job.sound and AREAS in wanted:

@@ -23,6 +23,7 @@ from dossel.surveying.enrol import enrol
 from dossel.surveying.examine import Examiner
 from dossel.surveying.inputs import Flight, input_list, stored_settings
 from dossel.surveying.options import Options, only_rank, refuse_slip, starts_over
+from dossel.surveying.outlines import Files, Outlines, apply_outlines, read_given
 from dossel.surveying.since import Earlier, compare_since, open_earlier
 from dossel.surveying.stages import Stages
 from dossel.surveying.verdict_file import VerdictRow, read_verdicts, take_verdicts
@@ -44,7 +45,7 @@ class Surveyed:
     notices: tuple[Notice, ...]
     files: tuple[Path, ...]
     changes: Mapping[Change, int] = field(default_factory=dict)
-    """How many sightings are new, grown, known and unseen. Empty without `since`."""
+    """How many sightings are new, grown, known and unseen. Without `since`, only the known."""
 
     @property
     def report(self) -> Path:
@@ -61,6 +62,8 @@ def survey(
     look: int | str | None = None,
     verdicts: StrPath | None = None,
     since: StrPath | Since | None = None,
+    area: Files = (),
+    known: Files = (),
     jobs: int | None = None,
     maps: bool = False,
     watch: str | Sequence[str] = (),
@@ -87,11 +90,14 @@ def survey(
     rows = None if verdicts is None else read_verdicts(verdicts)
     stored, loaded = stored_settings(folder), load_model(model)
     recipe = options.recipe(loaded, stored)
+    outlines = read_given(area, known, crs or (stored and stored.recipe.crs))
     left_out = options.left_out(stored, recipe) if stored else []
     if stored and (not paths or (rows is not None and only_rank(paths, left_out))):
         with open_earlier(since, folder) as earlier, claim(folder), Database(folder) as database:
             database.set_settings(replace(stored, top=top or stored.top))
-            return _conclude(Run(database), earlier, rows, maps, overwrite, jobs, progress)
+            return _conclude(
+                Run(database), earlier, outlines, rows, maps, overwrite, jobs, progress
+            )
 
     check_folder(folder, paths, maps, overwrite)
     refuse_slip(folder, [] if overwrite else left_out)
@@ -112,12 +118,13 @@ def survey(
         Stages(database, examiner, pool).run(enrolled)
         regroup(database, progress, jobs)
         notices.refuse_empty(run := Run(database), is_new=stored is None)
-        return _conclude(run, earlier, rows, maps, overwrite, jobs, progress)
+        return _conclude(run, earlier, outlines, rows, maps, overwrite, jobs, progress)
 
 
 def _conclude(
     run: Run,
     earlier: Earlier | None,
+    outlines: Outlines,
     verdicts: Sequence[VerdictRow] | None,
     maps: bool,
     overwrite: bool,
@@ -126,6 +133,7 @@ def _conclude(
 ) -> Surveyed:
     with open_pool(jobs, None, progress) as pool:
         compare_since(run, earlier, pool)
+        apply_outlines(run, outlines)
         take_verdicts(run, verdicts or ())
         sightings, top = run.sightings(), run.settings.top
         to_review = [sighting for sighting in sightings if sighting.to_review]
@@ -137,6 +145,7 @@ def _conclude(
     keys = tuple(sighting.key for sighting in to_review)
     tally = Counter(sighting.change for sighting in sightings)
     changes = {change: tally[change] for change in CHANGES} if run.since else {}
+    changes |= {"known": tally["known"]} if tally["known"] else {}
     return Surveyed(
         run.folder, run.counts(), keys, notices.failures(run), run.notices, files, changes
     )

@@ -2,6 +2,7 @@
 
 import { ask } from "./api.js";
 import { $, complain, cover, element, icon, onChoice, press } from "./dom.js";
+import { Atlas } from "./map.js";
 import { Easel } from "./paint.js";
 import { Review } from "./review.js";
 import { Teaching } from "./teach.js";
@@ -19,6 +20,7 @@ const KEYS = {
     ["X J", "key.splitJoin"], ["W", "edit.move"], ["A", "edit.mark"], ["G", "sheet.show"], ["T", "toMap"],
     ["P", "wrongMap"], ["E", "export"],
   ],
+  map: [["+ − F", "key.zoom"], ["← → ↑ ↓", "key.pan_map"], ["B", "atlas.select"]],
 };
 
 function dressPage() {
@@ -72,6 +74,7 @@ async function start() {
   };
   const teaching = new Teaching(() => views.paint.saved(), () => go("review/waiting"));
   const views = { paint: new Easel(session, go), review: new Review(go, () => teaching.open()) };
+  views.map = new Atlas((id) => go(`review/waiting/${id}`), (ids) => views.review.choose(ids));
   let showing;
 
   onChoice($("tabs"), (name) => go(name === "paint" ? `paint/${Math.max(views.paint.index, 0)}` : name));

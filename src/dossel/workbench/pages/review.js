@@ -63,6 +63,12 @@ export class Review {
     if (this.queue.reply) await this.#open(key ?? this.#current?.key);
   }
 
+  /** Offer these sightings to be judged together, from another view. */
+  async choose(ids) {
+    if (!this.queue.reply) await this.#refresh();
+    await this.sheet.open(ids);
+  }
+
   /** Act on a key, and say whether it meant anything. */
   key({ key, ctrlKey, metaKey, repeat }) {
     const letter = key.toLowerCase();
