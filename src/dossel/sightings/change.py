@@ -72,12 +72,12 @@ def pasts_of(
             pasts[seen.id] = Past("known" if old > unseen else "unseen")
         votes[seen.thing][pasts[seen.id].change] += 1
     for seen in observations:
-        if seen.finding.kind in COUNTED:  # a house is new in all its photos, or in none
+        if seen.finding.kind in COUNTED:  # most of the photos of a house decide for all
             vote = votes[seen.thing]
             if vote["new"] > vote["known"] + vote["grown"]:
                 pasts[seen.id] = Past("new", seen.finding.outline)
-            else:
-                pasts[seen.id] = Past("known" if vote["known"] + vote["grown"] else "unseen")
+            elif vote["known"] and vote["known"] >= vote["new"] + vote["grown"]:
+                pasts[seen.id] = Past("known")
     return pasts
 
 

@@ -22,12 +22,14 @@ from dossel.sightings.registration import Before, Sheet, before_of, drawn, edges
 from dossel.sightings.thumbnails import encoded
 
 _SAME_EDGES = 0.35
-_THERE = -1.0  # a logit
-_SAME_FEATURES = 0.75
+_THERE = -1.5  # a logit
+_SAME_FEATURES = 0.6
 _MOSTLY = 0.6
-_LEAST_ROAD_M, _LEAST_PATCH_M = 25.0, 12.0  # the length of an added road; the width of a patch
+# What counts as added: this length of road, or a roof or a patch of this width.
+_LEAST_ROAD_M, _LEAST_ROOF_M, _LEAST_PATCH_M = 25.0, 8.0, 12.0
 _LEAST_PIXELS = 1.5  # of the earlier picture, across a thing that it could have shown
-_CONTEXT = 48
+_CONTEXT, _BLUR = 48, 4
+_LEAST_OUTSIDE = 0.05
 
 Part = tuple[slice, slice]
 
@@ -95,20 +97,19 @@ class _Witnesses:
         # The features are too coarse to tell that a hut was not there.
         witnesses = self._same_edges, self._there, self._same_features
         for witness in witnesses[:2] if kind in COUNTED else witnesses:
-            if not self._enough(kind, added, known).any():
+            if not (added := self._enough(kind, added, known)).any():
                 return nothing
-            added &= ~witness(kind, part, mask)
+            added &= ~witness(kind, part, added if kind in COUNTED else mask)
         enough = self._enough(kind, added, known)
         if enough.sum() >= _MOSTLY * known.sum() and found.sum() < 0.1 * known.sum():
             return mask if kind in COUNTED else known
-        return mask if kind in COUNTED and enough.any() else enough
+        # The witnesses blur by some pixels, which they take from the edge of what was added.
+        return known & ~found & _widened(enough, _BLUR) if enough.any() else enough
 
     def _enough(self, kind: str, added: Mask, known: Mask) -> Mask:
         """Without the slivers by which two outlines of one thing differ."""
         if added.sum() >= _MOSTLY * known.sum():
             return added
-        if kind in COUNTED:
-            return np.zeros_like(added)
         cells, resolution = added.view(np.uint8), self._later.resolution
         if kind == "road":  # what counts is a stretch of its whole width
             beside = _widened(known & ~added, 2 * _LEAST_PIXELS)
@@ -117,7 +118,8 @@ class _Witnesses:
             return added & _widened(
                 np.append(False, long[1:])[np.asarray(labels, np.int32)], 2 * _LEAST_PIXELS
             )
-        radius = max(_LEAST_PATCH_M / 2 / resolution, 4)
+        # A new roof that touches an old one is found as one with it.
+        radius = max((_LEAST_ROOF_M if kind in COUNTED else _LEAST_PATCH_M) / 2 / resolution, 4)
         inner = cv2.distanceTransform(np.pad(cells, 1), cv2.DIST_L2, 3)[1:-1, 1:-1] >= radius
         return added & _widened(inner, 1.5 * radius) if inner.any() else inner
 
@@ -200,8 +202,17 @@ class _Witnesses:
 
     @cached_property
     def _swept_before(self) -> Swept:
-        before = self._before
-        return sweep(Image(before.pixels[self._window], before.shown[self._window]), current())
+        """In the later picture's light, as the ground outside the findings tells it."""
+        before, pixels = self._before, self._before.pixels[self._window]
+        clear = drawn([self._later.examined], self._later.from_source, before.shown.shape)
+        if (outside := before.shown & clear & ~self._wanted).mean() > _LEAST_OUTSIDE:
+            (was, spread), (now, wanted) = (
+                cv2.meanStdDev(each, mask=outside.view(np.uint8))
+                for each in (before.pixels, self._later.pixels)
+            )
+            gain = np.clip((wanted + 2) / (spread + 2), 0.5, 2)
+            pixels = np.asarray(cv2.transform(pixels, np.c_[np.diagflat(gain), now - gain * was]), np.uint8)
+        return sweep(Image(pixels, before.shown[self._window]), current())
 
     def _on(self, part: Part, cells: np.ndarray, cell: int) -> Floats:
         """Values on the cells of the window, for the pixels of a part."""
