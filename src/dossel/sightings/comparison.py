@@ -22,7 +22,7 @@ from dossel.sightings.registration import Before, Sheet, before_of, drawn, edges
 from dossel.sightings.thumbnails import encoded
 
 _SAME_EDGES = 0.35
-_THERE = -1.5  # a logit
+_SUSPECTED = -1.5  # a logit
 _SAME_FEATURES = 0.6
 _MOSTLY = 0.6
 # What counts as added: this length of road, or a roof or a patch of this width.
@@ -170,7 +170,12 @@ class _Witnesses:
         return np.asarray(local(ours, theirs) / np.sqrt(powers), np.float32)
 
     def _there(self, kind: str, part: Part, mask: Mask) -> Mask:
-        return self.logit(kind, part, mask) >= _THERE
+        """A mere suspicion counts only on ground that still looks somewhat the same."""
+        logits = self.logit(kind, part, mask)
+        there, suspected = logits >= 0, logits >= _SUSPECTED
+        if (mask & suspected & ~there).any():
+            there |= suspected & (self.likeness(kind, part, mask) >= _SAME_FEATURES / 2)
+        return there
 
     def logit(self, kind: str, part: Part, mask: Mask) -> Floats:
         output = "clearing" if kind == "mining" else kind

@@ -22,10 +22,10 @@ _BATCH = 512
 _NOISE = 0.1
 _SURE_NOISE = 2.0
 """More, for a dismissal of what the model is sure of: that is often a house known to be lawful."""
-_SHARPNESS = 1.0
+_SHARPNESS = 2.5
 _OTHER_KIND = 0.5
 _SCORE_WIDTH, _SCORE_STEPS = 0.25, 32
-_DOUBT, _ENOUGH = 10.0, 10
+_DOUBT, _ENOUGH = 1.0, 10
 _NAMED = 1.0
 _MARGIN = 0.1
 
