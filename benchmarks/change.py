@@ -16,7 +16,7 @@ import shapely
 
 import dossel
 from benchmarks import pairs
-from benchmarks.flights import linked_flight
+from benchmarks.flights import geoma_frames, linked_flight
 from benchmarks.measure import DATA, command_cost, heading, row
 from dossel.geo.camera import Camera
 from dossel.geo.coordinates import moved
@@ -29,7 +29,7 @@ _LEAST_PIXELS, _OVERLAP = 40, 0.25
 
 
 def compared(some, folder, fast):
-    """Survey the earlier pictures as mosaics, and the later ones as photos. Yields the sightings."""
+    """Each pair with its sightings. The earlier pictures are mosaics, and the later photos."""
     log = {}
     for side in ("before", "after"):
         (folder / side).mkdir(parents=True)
@@ -163,10 +163,13 @@ def airchange(folder, fast):
 
 
 def speed(folder, frames):
-    """GEOMA's frames along one line, surveyed twice, 5 m apart: so its things are all known."""
+    """GEOMA's frames in rows, surveyed twice, 5 m apart: so its things are all known."""
     seconds, random = [], np.random.default_rng(0)
+    untagged = [folder / f"{path.parent.name}-{path.name}" for path in geoma_frames()]
+    for path, copy in zip(geoma_frames(), untagged, strict=True):  # tags would contradict the log
+        cv2.imwrite(str(copy), cv2.imread(str(path)), [cv2.IMWRITE_JPEG_QUALITY, 90])
     for count in (frames // 10, frames):
-        card, costs = linked_flight(folder / f"card-{count}", count), []
+        card, costs = linked_flight(folder / f"card-{count}", count, untagged), []
         for name, more in (("1", ()), ("2", ("--since", folder / f"1-{count}"))):
             rows = ["file,latitude,longitude,yaw,pitch"]
             for at in range(count):  # in legs of 100 frames

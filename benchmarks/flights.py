@@ -15,9 +15,9 @@ def geoma_frames() -> list[Path]:
     return frames
 
 
-def linked_flight(folder: Path, count: int) -> Path:
+def linked_flight(folder: Path, count: int, frames: list[Path] | None = None) -> Path:
     """The frames in their own order, over and over. Dossel reuses nothing between equal frames."""
-    frames = geoma_frames()
+    frames = frames or geoma_frames()
     folder.mkdir()
     for number in range(count):
         link, frame = folder / f"{number:05}.jpg", frames[number % len(frames)]

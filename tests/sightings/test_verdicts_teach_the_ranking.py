@@ -24,9 +24,9 @@ def leads_of(kinds, scores, flight=1):
     ]
 
 
-def rank(kinds, scores, verdicts, model=load_model):
+def rank(kinds, scores, verdicts, kept=None):
     said = {row: v if isinstance(v, Verdict) else Verdict(v) for row, v in verdicts.items()}
-    return Ranking(leads_of(kinds, scores), model).scores(np.arange(len(kinds)), said)
+    return Ranking(leads_of(kinds, scores), kept).scores(np.arange(len(kinds)), said)
 
 
 def test_what_looks_like_a_named_mine_comes_before_other_confirmed_clearings():
@@ -44,7 +44,7 @@ def test_a_model_carries_verdicts_to_another_flight_and_keeps_the_rare_ones(tmp_
     assert len(judged.kinds) == 2000
     assert judged.kinds.count("mining") == 4
     save_model(replace(load_model(), judged=judged), tmp_path / "taught.dossel")
-    scores = rank(KINDS, SCORES, {}, lambda: load_model(tmp_path / "taught.dossel"))
+    scores = rank(KINDS, SCORES, {}, load_model(tmp_path / "taught.dossel").judged)
     assert scores[KINDS == PASTURE].min() > REVIEW_THRESHOLD > scores[KINDS == SANDBANK].max()
     assert scores[KINDS == ROAD].min() > REVIEW_THRESHOLD
 

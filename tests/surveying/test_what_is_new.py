@@ -1,6 +1,8 @@
 import shutil
 from dataclasses import replace
+from pathlib import Path
 
+import cv2
 import numpy as np
 import pytest
 import rasterio
@@ -9,6 +11,7 @@ import shapely
 import dossel
 from dossel.errors import InputError
 from dossel.geo.coordinates import distance_m, moved, offsets_m
+from dossel.geo.ground import Ground
 from dossel.sightings.records import Verdict
 from dossel.sightings.thumbnails import decoded
 from dossel.store.run import Run
@@ -226,3 +229,30 @@ def test_runs_that_cannot_be_compared_are_refused_before_any_work(tmp_path, grou
     refused = run("survey", "-o", tmp_path / "may", "--since", tmp_path / "may")
     assert refused.exit_code
     assert "its own run" in refused.output
+
+
+def test_an_oblique_photo_is_compared_with_a_mosaic_that_reaches_behind_it(tmp_path, ground):
+    mosaic(tmp_path / "may", roof(ground, 350, 200))
+    roof(ground, 420, 180)
+    camera = replace(camera_over(380, 300), pitch=-40, height=100, focal=300)
+    pixels = np.stack(np.meshgrid(np.arange(400), np.arange(300)), -1) + 0.5
+    metres = offsets_m(CORNER, Ground.of_photo(camera, (300, 400)).positions(pixels))
+    photo = cv2.remap(ground, np.float32(metres * (1, -1) - 0.5), None, cv2.INTER_NEAREST)
+    card, log = save(tmp_path / "card" / "0.png", photo), {"0.png": camera}
+    dossel.survey(card, tmp_path / "june", fast=True, log=log, since=tmp_path / "may")
+    with Run.open(tmp_path / "june") as run:
+        assert [near(run, *at).change for at in ((350, 200), (420, 180))] == ["known", "new"]
+
+
+def test_a_roof_built_against_an_old_one_is_not_covered_by_its_verdict(tmp_path, ground):
+    fly(tmp_path / "may", roof(ground, 100, 80, half=12))
+    judge_all(tmp_path / "may", LAWFUL)
+    done = fly(tmp_path / "june", roof(ground, 120, 80, half=8), since=tmp_path / "may")
+    assert (done.changes["grown"], done.counts.to_review) == (1, 1)
+
+
+def test_a_run_of_the_first_release_can_be_the_earlier_one(tmp_path):
+    stored = shutil.copytree(Path(__file__).parents[1] / "stored" / "0.1.0", tmp_path / "old")
+    photo = stored / "card" / "DJI_0012.JPG"
+    done = dossel.survey(photo, tmp_path / "june", fast=True, since=stored / "run")
+    assert done.changes["known"] == sum(done.changes.values()) > 0

@@ -1,5 +1,6 @@
 """What is new since an earlier flight: which pictures to compare, and what the answers come to."""
 
+import math
 from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
 
@@ -17,6 +18,7 @@ _LAYERS = 3  # how many times over the ground is offered, in case a picture is c
 _CANDIDATES = 200
 _NEAR_M = 15.0
 _JUDGED_SHARE = 0.5
+_SCRAP_M = 7.0  # a radius
 _BEYOND_M = (
     25.0  # how far past the earlier flight's edge a verdict reaches: two GPS errors, and more
 )
@@ -62,14 +64,21 @@ def pasts_of(
 ) -> dict[int, Past]:
     """For one sighting's observations, by id, from their answers in each sheet."""
     pasts, votes = {}, defaultdict[int, Counter[str]](Counter)
+    is_old = any(one.old for seen in observations for one in compared.get(seen.id, ()))
     for seen in observations:
         answers = compared.get(seen.id, ())
         added = shapely.union_all([answer.added for answer in answers])
         old, unseen = (sum(getattr(one, part) for one in answers) for part in ("old", "unseen"))
-        if added.area:
+        # A scrap of an old road or field, cut off by a photo's edge, is no growth.
+        is_scrap = (
+            is_old
+            and seen.finding.kind not in COUNTED
+            and shapely.minimum_bounding_radius(added) * _metres(seen) < _SCRAP_M
+        )
+        if added.area and not is_scrap:
             pasts[seen.id] = Past("grown" if old else "new", added)
         else:
-            pasts[seen.id] = Past("known" if old > unseen else "unseen")
+            pasts[seen.id] = Past("known" if old + added.area > unseen else "unseen")
         votes[seen.thing][pasts[seen.id].change] += 1
     for seen in observations:
         if seen.finding.kind in COUNTED:  # most of the photos of a house decide for all
@@ -103,12 +112,16 @@ def carried(
             shares.update({at: area for at, _ in earlier.most_common(1)})
         else:
             shares.update({at: part for at, part in earlier.items() if part > 0.1 * area})
-            ground, side = seen.frame.ground, seen.finding.width
-            metres = (ground and ground.resolution_at(*seen.finding.centre)) or np.inf
-            if area - sum(answer.old for answer in answers) > side * _BEYOND_M / metres:
+            beyond = area - sum(answer.old for answer in answers)
+            if beyond > seen.finding.width * _BEYOND_M / _metres(seen):
                 return None
     whole = sum(seen.finding.area for seen in observations)
     said = [verdicts.get(at) for at, _ in shares.most_common()]
     if shares.total() < _JUDGED_SHARE * whole:
         return None
     return said[0] if len({verdict and verdict.confirmed for verdict in said}) == 1 else None
+
+
+def _metres(seen: Observation) -> float:
+    ground = seen.frame.ground
+    return (ground and ground.resolution_at(*seen.finding.centre)) or math.inf

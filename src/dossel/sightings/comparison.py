@@ -14,6 +14,7 @@ import numpy as np
 import shapely
 
 from dossel.arrays import Floats, Mask
+from dossel.detection.planes import MADE
 from dossel.imagery.image import Image
 from dossel.networks.sweep import OUTPUTS, Swept, current, sweep
 from dossel.sightings.extent import COUNTED
@@ -21,7 +22,7 @@ from dossel.sightings.records import Observation
 from dossel.sightings.registration import Before, Sheet, before_of, drawn, edges, moved
 from dossel.sightings.thumbnails import encoded
 
-_SAME_EDGES = 0.35
+_SAME_EDGES, _SAME_OUTLINE = 0.35, 0.45
 _SUSPECTED = -1.5  # a logit
 _SAME_FEATURES = 0.6
 _MOSTLY = 0.6
@@ -71,7 +72,8 @@ class _Witnesses:
         mask = drawn([finding.outline], into, self._wanted[part].shape)
         if not mask.any():
             return Compared(seen.id, 0, 0, shapely.Polygon(), {})
-        area = shapely.clip_by_rect(finding.outline, *later.box).area / mask.sum()
+        outline = finding.outline & shapely.box(*later.box)
+        area = outline.area / mask.sum()
         found = np.where(mask, self._findings(finding.kind)[part], 0)
         ids, counts = np.unique(found[found > 0], return_counts=True)
         earlier = dict(zip(ids.tolist(), (counts * area).tolist(), strict=True))
@@ -80,20 +82,17 @@ class _Witnesses:
         if self._before.resolution > max(across / _LEAST_PIXELS, 1.5 * later.resolution):
             visible[:] = False
         known = mask & (visible | (found > 0))
+        if finding.kind in COUNTED and known.sum() < _MOSTLY * mask.sum():
+            known &= found > 0  # a roof cannot be judged by its corner
         added = self._added(seen, part, mask, known, found > 0)
-        whole = added.any() and (added == mask).all()
-        outline = shapely.clip_by_rect(finding.outline, *later.box)
-        if not whole:
-            outline = _traced(added, np.linalg.inv(into)) & finding.outline
+        if (added != mask).any():
+            outline &= _traced(added, np.linalg.inv(into))
         old, unseen = (known & ~added).sum() * area, (mask & ~known & ~added).sum() * area
         return Compared(seen.id, old, unseen, outline, earlier)
 
     def _added(self, seen: Observation, part: Part, mask: Mask, known: Mask, found: Mask) -> Mask:
         kind, nothing = seen.finding.kind, np.zeros_like(mask)
         added = known & ~found
-        if kind in COUNTED and known.sum() < _MOSTLY * mask.sum():
-            known &= found
-            return nothing
         # The features are too coarse to tell that a hut was not there.
         witnesses = self._same_edges, self._there, self._same_features
         for witness in witnesses[:2] if kind in COUNTED else witnesses:
@@ -145,10 +144,7 @@ class _Witnesses:
         return self._found[kind]
 
     def _same_edges(self, kind: str, part: Part, mask: Mask) -> Mask:
-        return self.edge_agreement(kind, part, mask) >= _SAME_EDGES
-
-    def edge_agreement(self, kind: str, part: Part, mask: Mask) -> Floats:
-        """The correlation of the thing's edges with the earlier ones, at the best small shift."""
+        """By their correlation: a roof's as a whole, at the best small shift; others' locally."""
         coarser = max(self._before.resolution / self._later.resolution, 1)
         ours = edges(self._later.pixels[part], coarser, even=kind not in COUNTED)
         theirs = edges(self._before.pixels[part], max(coarser / 2, 1), even=kind not in COUNTED)
@@ -160,40 +156,34 @@ class _Witnesses:
             sums = cv2.matchTemplate(wider, ours, cv2.TM_CCORR)
             powers = cv2.matchTemplate((wider**2).sum(2), around, cv2.TM_CCORR)
             best = (sums / np.sqrt(np.maximum(powers, 1e-3) * (ours**2).sum() + 1e-3)).max()
-            return np.full(mask.shape, best - 0.1, np.float32)
+            return np.full(mask.shape, best >= _SAME_OUTLINE)
 
         def local(first: Floats, second: Floats) -> Floats:
             products = (first[..., 0] * second[..., 0] + first[..., 1] * second[..., 1]) * around
             return np.asarray(cv2.blur(products, (31, 31)), np.float32)
 
         powers = np.maximum(local(ours, ours) * local(theirs, theirs), 1e-8)
-        return np.asarray(local(ours, theirs) / np.sqrt(powers), np.float32)
+        return np.asarray(local(ours, theirs) >= _SAME_EDGES * np.sqrt(powers))
 
     def _there(self, kind: str, part: Part, mask: Mask) -> Mask:
         """A mere suspicion counts only on ground that still looks somewhat the same."""
-        logits = self.logit(kind, part, mask)
-        there, suspected = logits >= 0, logits >= _SUSPECTED
-        if (mask & suspected & ~there).any():
-            there |= suspected & (self.likeness(kind, part, mask) >= _SAME_FEATURES / 2)
-        return there
-
-    def logit(self, kind: str, part: Part, mask: Mask) -> Floats:
-        output = "clearing" if kind == "mining" else kind
-        if output not in OUTPUTS:
-            return np.full(mask.shape, -np.inf, np.float32)
+        if (output := "clearing" if kind == "mining" else kind) not in MADE:
+            return np.zeros_like(mask)
         cells = np.ascontiguousarray(self._swept_before.logits[..., OUTPUTS.index(output)])
         slack = self._before.slack[part]
         reach = round(float(slack[np.isfinite(slack)].max(initial=0)) / 4)
-        return self._on(part, cv2.dilate(cells, np.ones((2 * reach + 1,) * 2, np.uint8)), 4)
+        logits = self._on(part, cv2.dilate(cells, np.ones((2 * reach + 1,) * 2, np.uint8)), 4)
+        there, suspected = logits >= 0, logits >= _SUSPECTED
+        if (mask & suspected & ~there).any():
+            there |= suspected & (self._on(part, self._likeness, 8) >= _SAME_FEATURES / 2)
+        return there
 
     def _same_features(self, kind: str, part: Part, mask: Mask) -> Mask:
-        return self.likeness(kind, part, mask) >= _SAME_FEATURES
-
-    def likeness(self, kind: str, part: Part, mask: Mask) -> Floats:
-        return self._on(part, self._likeness, 8)
+        return self._on(part, self._likeness, 8) >= _SAME_FEATURES
 
     @cached_property
     def _likeness(self) -> Floats:
+        """The cosine between the two pictures' features."""
         ours = sweep(Image(self._later.pixels[self._window]), current()).features
         theirs = self._swept_before.features
         norms = np.linalg.norm(ours, axis=2) * np.linalg.norm(theirs, axis=2)
@@ -209,14 +199,15 @@ class _Witnesses:
     def _swept_before(self) -> Swept:
         """In the later picture's light, as the ground outside the findings tells it."""
         before, pixels = self._before, self._before.pixels[self._window]
-        clear = drawn([self._later.examined], self._later.from_source, before.shown.shape)
-        if (outside := before.shown & clear & ~self._wanted).mean() > _LEAST_OUTSIDE:
+        if (outside := before.shown & ~self._wanted).mean() > _LEAST_OUTSIDE:
             (was, spread), (now, wanted) = (
                 cv2.meanStdDev(each, mask=outside.view(np.uint8))
                 for each in (before.pixels, self._later.pixels)
             )
             gain = np.clip((wanted + 2) / (spread + 2), 0.5, 2)
-            pixels = np.asarray(cv2.transform(pixels, np.c_[np.diagflat(gain), now - gain * was]), np.uint8)
+            pixels = np.asarray(
+                cv2.transform(pixels, np.c_[np.diagflat(gain), now - gain * was]), np.uint8
+            )
         return sweep(Image(pixels, before.shown[self._window]), current())
 
     def _on(self, part: Part, cells: np.ndarray, cell: int) -> Floats:

@@ -30,8 +30,9 @@ def lead_of(observations: Sequence[Observation], preferred: Container[int] = ())
     if len(findings) > 1:
         boxes = np.array([finding.box for finding in findings])
         box = *boxes[:, :2].min(0), *boxes[:, 2:].max(0)
-        middle = min(
-            findings, key=lambda one: max(math.dist(one.centre, f.centre) for f in findings)
+        middle = min(  # of a house and its shed, the house
+            findings,
+            key=lambda one: (max(math.dist(one.centre, f.centre) for f in findings), -one.area),
         )
     best = max((seen.finding for seen in shown), key=lambda finding: finding.score)
     window = window_on(frame, middle.centre, box)

@@ -1,12 +1,12 @@
 """The order in which a run's sightings are reviewed. Verdicts reorder it, and never shorten it."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 
 import numpy as np
 
 from dossel.arrays import Doubles, Mask
 from dossel.detection.results import REVIEW_THRESHOLD
-from dossel.model.model import Model
+from dossel.model.model import Judged
 from dossel.sightings.ranking import Ranking, Rows
 from dossel.sightings.records import CHANGES, Change, Lead, Verdict
 
@@ -22,11 +22,11 @@ class Queue:
         self,
         leads: Sequence[Lead],
         queued: Sequence[bool],
-        model: Callable[[], Model],
+        kept: Judged | None,
         changes: Sequence[Change],
     ) -> None:
         self._places = np.array([_PLACES[change] for change in changes], np.int8)
-        self._ranking = Ranking(leads, model)
+        self._ranking = Ranking(leads, kept)
         self.own: Doubles = np.array([lead.score for lead in leads], np.float64)
         self.scores = self.own.copy()
         self.queued = np.array(queued, bool)

@@ -5,7 +5,7 @@ between unrelated things, so a hundred dismissed sandbanks leave a road where it
 """
 
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from functools import cached_property
 from itertools import chain, zip_longest
 from typing import NamedTuple
@@ -14,7 +14,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from dossel.arrays import Doubles, Floats
-from dossel.model.model import Judged, Model
+from dossel.model.model import Judged
 from dossel.sightings.records import Lead, Verdict
 
 _MOST_LESSONS, _MOST_KEPT = 320, 2000
@@ -45,8 +45,10 @@ class _Lesson(NamedTuple):
 class Ranking:
     """Made once for a run's sightings, each of which is a row, and asked after every verdict."""
 
-    def __init__(self, leads: Sequence[Lead], model: Callable[[], Model]) -> None:
-        self._leads, self._model = leads, model
+    def __init__(self, leads: Sequence[Lead], kept: Judged | None) -> None:
+        """`kept` is what the model remembers of earlier flights."""
+        self._leads = leads
+        self._kept = _remembered(kept) if any(lead.descriptor for lead in leads) else []
         self._own = np.array([lead.score for lead in leads], np.float64)
 
     def scores(self, rows: Rows, verdicts: Mapping[int, Verdict]) -> Doubles:
@@ -104,12 +106,6 @@ class Ranking:
         steps = np.linspace(0, 1, _SCORE_STEPS + 1)
         groups = numbers * len(steps) + np.round(self._own * _SCORE_STEPS).astype(np.intp)
         return kinds.repeat(len(steps)), np.tile(steps, len(kinds)), groups
-
-    @cached_property
-    def _kept(self) -> list[_Lesson]:
-        """What the model remembers of earlier flights."""
-        described = any(lead.descriptor for lead in self._leads)
-        return _remembered(self._model().judged) if described else []
 
     @cached_property
     def _directions(self) -> Floats:

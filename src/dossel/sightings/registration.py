@@ -54,6 +54,11 @@ class Sheet:
         return np.array([[across, 0, -left * across], [0, down, -top * down], [0, 0, 1]])
 
     @cached_property
+    def clear(self) -> Mask:
+        """Which pixels of this picture show examined ground."""
+        return drawn([self.examined], self.from_source, self.pixels.shape[:2])
+
+    @cached_property
     def border(self) -> Doubles:
         return border_of(self.ground, self.box)
 
@@ -126,7 +131,7 @@ def before_of(later: Sheet, earlier: Iterable[Sheet], wanted: Mask) -> Before:
         if not sheet.jpeg:
             continue
         warped, examined = _warped(sheet, matrix, shape)
-        better = examined & ~(shown if correction is None else exact)
+        better = examined & later.clear & ~(shown if correction is None else exact)
         if better.any():
             cv2.copyTo(warped, better.view(np.uint8), pixels)
             slack[better], resolution = own, max(resolution, sheet.resolution)
@@ -134,16 +139,15 @@ def before_of(later: Sheet, earlier: Iterable[Sheet], wanted: Mask) -> Before:
             exact |= better & (correction is not None)
         if exact[wanted].mean() > 0.98:
             break
-    # Near the edge of a picture that only the GPS placed, a thing may have stood just outside.
-    loose = [layer for layer in layers if layer.slack > matched and layer.sheet.jpeg]
-    if loose:
-        reach = math.ceil(max(layer.slack for layer in loose))
-        around = np.ones(np.add(shape, 2 * reach), np.uint8)
-        for layer in layers:
-            moved = _shift(reach, reach) @ layer.matrix
-            around[drawn([layer.sheet.examined] * bool(layer.sheet.jpeg), moved, around.shape)] = 0
-        inside = cv2.distanceTransform(1 - around, cv2.DIST_L2, 3)[reach:-reach, reach:-reach]
-        slack[~exact & (inside < slack)] = np.inf
+    if (loose := shown & ~exact).any():
+        # Near the edge of a picture that only the GPS placed, a thing may have stood just outside.
+        reach = math.ceil(slack[loose].max())
+        around = np.zeros(np.add(shape, 2 * reach), bool)
+        for sheet, matrix, _ in layers:
+            if sheet.jpeg:
+                around |= _warped(sheet, _shift(reach, reach) @ matrix, around.shape)[1]
+        inside = cv2.distanceTransform(around.view(np.uint8), cv2.DIST_L2, 3)
+        slack[loose & (inside[reach:-reach, reach:-reach] < slack)] = np.inf
     return Before(pixels, shown, slack, resolution, layers)
 
 
@@ -186,15 +190,22 @@ def _shift(across: float, down: float) -> Doubles:
 
 
 def _warped(sheet: Sheet, matrix: Doubles, shape: Sequence[int]) -> tuple[Bytes, Mask]:
+    """Its picture, and its examined ground. Some of that may lie behind an oblique camera."""
     pixels, through = sheet.pixels, matrix @ np.linalg.inv(sheet.from_source)
+    examined = _through(sheet.clear.view(np.uint8), through, shape, cv2.BORDER_CONSTANT)
     middle = moved(sheet.border.mean(0, keepdims=True), sheet.from_source)
     step = np.linalg.norm(np.diff(moved(middle + np.eye(2), through), axis=0)) / math.sqrt(2)
     while step < 0.6 and min(pixels.shape[:2]) > 8:  # or the finer picture would alias
         pixels = np.asarray(cv2.resize(pixels, None, fx=0.5, fy=0.5), np.uint8)
         through, step = through @ np.diag([2, 2, 1]), step * 2
-    centred = _shift(-0.5, -0.5) @ through @ _shift(0.5, 0.5)
-    warped = cv2.warpPerspective(pixels, centred, shape[::-1], borderMode=cv2.BORDER_REPLICATE)
-    return np.asarray(warped, np.uint8), drawn([sheet.examined], matrix, shape)
+    return _through(pixels, through, shape, cv2.BORDER_REPLICATE), examined.view(bool)
+
+
+def _through(pixels: Bytes, matrix: Doubles, shape: Sequence[int], border: int) -> Bytes:
+    centred = _shift(-0.5, -0.5) @ matrix @ _shift(0.5, 0.5)
+    return np.asarray(
+        cv2.warpPerspective(pixels, centred, shape[::-1], borderMode=border), np.uint8
+    )
 
 
 def _correction(later: Sheet, sheet: Sheet, matrix: Doubles, error: float) -> Doubles | None:

@@ -11,7 +11,7 @@ from dossel.errors import InputError, OutputError
 from dossel.files import replacing
 from dossel.imagery.folders import RUN_FILE
 from dossel.model.file import load_model
-from dossel.model.model import Model, model_bytes
+from dossel.model.model import Judged, Model, model_bytes
 from dossel.store.settings import Settings
 from dossel.store.sqlite import SqliteFile
 
@@ -79,10 +79,15 @@ class Database(SqliteFile):
             Path(folder, "model").write_bytes(b"".join(part for (part,) in parts))
             return load_model(Path(folder, "model"))
 
+    def judged(self) -> Judged | None:
+        """The verdicts that its model keeps. A model with none is not read."""
+        return self.model().judged if self.fact("judged") else None
+
     def set_model(self, model: Model) -> None:
         content = model_bytes(model)
         with self.writing():
             self.write("DELETE FROM facts WHERE name GLOB 'model*'")
+            self.set_fact("judged", 1 if model.judged else None)
             for number, start in enumerate(range(0, len(content), _MODEL_PART)):
                 self.set_fact(f"model {number}", content[start : start + _MODEL_PART])
 

@@ -294,7 +294,7 @@ class Results:
         self._queue = Queue(
             [e.lead for e in entries],
             [e.queued for e in entries],
-            self.model,
+            self.database.judged(),
             [self._changes.get(e.id, "") for e in entries],
         )
         for at, verdict in load_verdicts(self.database, "sighting").items():

@@ -1,13 +1,13 @@
 """Compare a run with an earlier one of the same ground."""
 
 import logging
+import math
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import AbstractContextManager, contextmanager, nullcontext
+from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
 from functools import lru_cache
 from pathlib import Path
 
-import numpy as np
 import shapely
 
 from dossel.errors import DosselError, InputError
@@ -87,23 +87,18 @@ class Earlier:
 
     def check(self, frames: Sequence[Frame], examiner: Examiner) -> None:
         """Refuse a flight of another place, or of none, before it is surveyed."""
-        nearest = np.inf
+        nearest = math.inf
         for frame in frames:
-            try:
-                ground = examiner.locate(frame, (1, 1))
-                if not ground.position and frame.seconds is None and (it := examiner.open(frame)):
-                    ground = it.ground
-                    if ground.located and self._footprints.under(
-                        ground, (0, 0, *ground.shape[::-1])
-                    ):
-                        return
-            except DosselError:  # the survey will list it
-                continue
-            if ground.position:
-                nearest = min(nearest, self._footprints.distance_m(ground.position))
-            if nearest < _FAR_M:
-                return
-        if np.isinf(nearest):
+            with suppress(DosselError):  # the survey will list it
+                opened = examiner.open(frame) if frame.seconds is None else None
+                ground = opened.ground if opened else examiner.locate(frame, (1, 1))
+                if not ground.position:
+                    continue
+                nearest = min(nearest, away := self._footprints.distance_m(ground.position))
+                box = 0, 0, ground.shape[1], ground.shape[0]
+                if self._footprints.under(ground, box) if opened else away < _FAR_M:
+                    return
+        if math.isinf(nearest):
             raise InputError(f"--since needs this flight on the ground, but {_unlocated([])}")
         raise InputError(self._apart(nearest))
 
@@ -112,7 +107,15 @@ class Earlier:
         self._check_shared(run)
         sightings = [sighting for sighting in run.sightings() if sighting.kind]
         work = _work(run, sightings)
-        times = [time for frame in self.run.flight() if (time := frame.camera.time)]
+        times, ours = (
+            [t for frame in each.flight() if (t := frame.camera.time)] for each in (self.run, run)
+        )
+        if times and ours and min(times)[:10] > max(ours)[:10]:
+            _notices.warning(
+                "--since %s was flown after this flight, by the cameras' clocks: what is called"
+                " new has in fact gone.",
+                self.run.folder,
+            )
         folder = self.run.folder.resolve()
         changes.forget(run.database, Since(folder.name, min(times, default=""), str(folder)))
         compared = self._answers(run, work, pool)
