@@ -48,6 +48,18 @@ def size_of(size: Size | None, kind: str) -> Phrase | None:
     return joined(" · ", [area, sides])
 
 
+def growth(sighting: Sighting) -> Phrase | None:
+    """How much a grown sighting has gained: a road in length, and anything else in area."""
+    added = sighting.added if sighting.change == "grown" else None
+    if not (added and added.in_metres):
+        return None
+    if sighting.kind == "road":
+        return say("size.length", length=added.length)
+    if (hectares := added.area / 10_000) >= _LEAST_HECTARES:
+        return say("size.hectares", area=hectares)
+    return say("size.square_metres", area=added.area)
+
+
 def added_part(seen: Observation) -> shapely.Geometry | None:
     """What a finding has gained since the earlier flight, if that is not all of it."""
     return seen.past.added if seen.past and seen.past.change == "grown" else None

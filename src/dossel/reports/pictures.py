@@ -55,14 +55,16 @@ def plate_of(
     return Plate(jpegs[0], overlay, picture.window, *jpegs[1:])
 
 
-def close_up(window: Box, findings: Sequence[Finding], centre: Point | None) -> Box:
+def close_up(
+    window: Box, findings: Sequence[Finding], centre: Point | None, smallest: float = _LEAST_SHARE
+) -> Box:
     """The part of a window round these findings and this point: enough ground to judge them by."""
     if not (findings and centre):
         return window
     corners = np.reshape([*(f.box for f in findings), (*centre, *centre)], (-1, 2))
     least, most = np.reshape(window, (2, 2))
     start, end = np.clip([corners.min(0), corners.max(0)], least, most)
-    share = max(_SURROUNDINGS * ((end - start) / np.maximum(most - least, 1)).max(), _LEAST_SHARE)
+    share = max(_SURROUNDINGS * ((end - start) / np.maximum(most - least, 1)).max(), smallest)
     if share > _MOST_SHARE:
         return window
     size = np.ceil((most - least) * share)
@@ -82,7 +84,7 @@ def svg_path(shape: shapely.Geometry | None) -> str:
 def thumbnail(picture: Picture, sighting: Sighting, side: int = 320) -> bytes:
     """A JPEG of a sighting close up, with its outline."""
     findings = () if sighting.whole and not sighting.to_review else sighting.findings
-    box = close_up(picture.window, findings, sighting.centre)
+    box = close_up(picture.window, findings, sighting.centre, _LEAST_SHARE / 2)
     return outlined(decoded(picture.jpeg), picture.window, box, findings, side)
 
 

@@ -22,7 +22,7 @@ def detail(run: Run, sighting: Sighting, album: Album) -> dict[str, Any]:
         "reason": describe.reason(sighting),
         "size": describe.size_of(sighting.size, sighting.kind),
         "change": sighting.change,
-        "added": sighting.change == "grown" and describe.size_of(sighting.added, sighting.kind),
+        "added": describe.growth(sighting),
         "area": sighting.area_name,
         "frames": len(sighting.frames),
         "time": frame.camera.time,

@@ -60,6 +60,7 @@ export class Stage {
     [this.#page, this.#layers, this.#findings, this.#hidden] = [null, {}, [], null];
     $("picture").dataset.state = "loading";
     $("compare").hidden = true;
+    $("wipe").value = $("wipe").defaultValue; // to one side, so that the thing itself shows
     cover($("no-picture"), "");
     this.viewer.redraw();
   }
