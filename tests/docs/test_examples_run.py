@@ -170,3 +170,9 @@ def test_labels(follow):
     follow("labels.md")
     taught = [dossel.load_model(f"{name}.dossel").classes for name in ("masks", "coco", "ortho")]
     assert taught == [("water", "road"), ("vegetation", "clearing"), ("mata", "roça")]
+
+
+def test_the_same_flight_again_has_nothing_new(follow):
+    follow("change.md")
+    with dossel.Run.open("june") as run:
+        assert {sighting.change for sighting in run.sightings()} == {"known"}

@@ -174,7 +174,7 @@ def edges(pixels: Bytes, blur: float, *, even: bool = True) -> Floats:
     across, down = (cv2.Sobel(smooth, -1, dx, 1 - dx, scale=1 / 8) for dx in (1, 0))
     xx, yy, xy = across * across, down * down, across * down
     if pixels.ndim == 3:
-        xx, yy, xy = (cv2.transform(each, np.full((1, 3), 1 / 3)) for each in (xx, yy, xy))
+        xx, yy, xy = (each @ np.full(3, 1 / 3, np.float32) for each in (xx, yy, xy))
     strength = np.sqrt(xx + yy) + 1e-3
     if even:
         strength *= cv2.blur(strength, (15, 15)) + 1
