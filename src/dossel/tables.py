@@ -49,10 +49,10 @@ class Row:
     def unit(self, column: str) -> str:
         return self.headings.get(column, ("", "", 0))[1]
 
-    def beside(self, column: str) -> str:
-        """The next cell to the right, whatever its heading."""
-        at = self.headings.get(column, ("", "", 0))[2]
-        return "".join(self.record[at + 1 : at + 2]).strip()
+    def around(self, column: str) -> list[str]:
+        """The row's cells, whatever their headings: the nearest first, and right before left."""
+        own = self.headings.get(column, ("", "", 0))[2] + 0.1
+        return [cell for _, cell in sorted(enumerate(self.record), key=lambda c: abs(c[0] - own))]
 
     def error(self, complaint: str) -> InputError:
         return InputError(f"{self.path}, line {self.line}: {complaint}")
@@ -116,7 +116,7 @@ def _places(header: Sequence[str], columns: Columns) -> dict[str, list[Heading]]
     """Where each column is. A heading may be there twice, but only its first unit counts."""
     known, headings = set().union(*columns.values()), []
     for at, cell in enumerate(header):
-        parts = _HEADING.fullmatch(cell[:80].casefold())
+        parts = _HEADING.fullmatch(re.sub(r"(?<=[a-z])(?=[A-Z])", " ", cell[:80]).casefold())
         if not parts or plain(parts[0]) in known:
             headings.append((plain(cell), "", at))
         else:

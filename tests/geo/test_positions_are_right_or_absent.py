@@ -2,12 +2,14 @@ from pathlib import Path
 
 import pytest
 from PIL.ExifTags import Base
+from pyproj import CRS
 from scipy.spatial.transform import Rotation
 
 from dossel.errors import InputError
 from dossel.geo.coordinates import distance_m, offset_m
 from dossel.geo.ground import Ground
 from dossel.geo.positions import Positions
+from dossel.geo.srt import parse_srt
 from tests.tagged import UTM_20S, tagged_photo
 
 CASES = Path(__file__).with_name("cases")
@@ -125,7 +127,7 @@ def test_crs_places_projected_coordinates(logged, log, crs):
         (CASES / "headerless.txt", None, "order of its columns cannot be known. Add a first line"),
         (CASES / "fotos.csv", "EPSG:99999999", "is not known"),
         (CASES / "fotos.csv", "EPSG:32620", "would be at 84.*outside the area of WGS 84 / UTM"),
-        (CASES / "fotos.csv", "EPSG:4326", "is not a longitude"),
+        (CASES / "fotos.csv", "EPSG:4326", "is not a latitude and longitude in degrees"),
         (CASES / "geo.txt", "EPSG:31981", "says WGS84 UTM 20M, but --crs says EPSG:31981"),
         ("WGS84 UTM 20N\n{} -61.9372 -5.8214", None, "looks like degrees"),
         ("+proj=utm +zone=20\n{} -61.9372 -5.8214", None, "looks like degrees"),
@@ -290,3 +292,66 @@ def test_a_mosaic_that_its_crs_cannot_hold_has_no_position(transform, crs, cause
 def test_a_southern_scene_in_a_northern_zone_is_placed():
     ground = Ground.of_mosaic((30, 0, 617663.8, 0, -30, 9356427.5 - 1e7), "EPSG:32620", (9, 9))
     assert distance_m(ground.locate(0, 0).position, RIGHT) < 0.5
+
+
+UTM = "617663.8,9356427.5"
+SIRGAS = CRS(31980).to_wkt("WKT1_GDAL")
+
+
+@pytest.mark.parametrize(
+    ("head", "row", "crs"),
+    [
+        ("file,lat,lon,lat_h,lon_h", "5.8214,61.9372,S,W", None),
+        ("file,a,lat,b,lon", "S,5.8214,W,61.9372", None),
+        ("file,lat,lon,hemisphere", "5.8214,61.9372,SW", None),
+        ("file,lat,lon,Hemisfério", "5.8214,-61.9372,Sul", None),
+        ("file,lat,lon,região,setor", "-5.8214,-61.9372,Norte,Leste", None),
+        ("file,Latitude (deg S),Longitude (deg W)", "5.8214,61.9372", None),
+        ("file,lat (degrees_north),lon (degrees_east)", "-5.8214,-61.9372", None),
+        ("file,lat_deg,lat_min,lat_sec,lon_deg,lon_min,lon_sec", "-5,49,17.04,-61,56,13.92", None),
+        ("file,lat,ns,lon,ew", "0549.284,S,06156.232,W", None),
+        ("file,lat,lon", "5°49\u00b417.04\u00b4\u00b4 Sul,\u201361.9372 Oeste", None),
+        ("file,latitudeE7,longitudeE7", "-58214000,-619372000", None),
+        ("SourceFile,GPSPosition", "-5.8214 -61.9372", None),
+        ("file,lat,lon,datum", "-5.821025,-61.93668,SAD 69", None),
+        ("file,x,y,EPSG", f"{UTM},31980", None),
+        ("#imagename,coordinate1,coordinate2,z", "-5.8214,-61.9372,400", None),
+        ("#imagename,coordinate1,coordinate2,z", f"{UTM},400", "EPSG:31980"),
+        (f"# CoordinateSystem: {SIRGAS}\n#Label,X/Easting,Y/Northing", UTM, None),
+        (
+            f"# CoordinateSystem: {SIRGAS}\n#Label,X/Easting,Y/Northing,X_est,Y_est",
+            f",,{UTM}",
+            None,
+        ),
+        *(("file,x,y", UTM, crs) for crs in ("epsg 31980", "20S", "sirgas2000 utm fuso 20 sul")),
+    ],
+    ids=lambda value: str(value)[-30:],
+)
+def test_other_spellings_of_a_position_give_that_position(logged, head, row, crs):
+    assert distance_m(logged(f"{head}\nIMG_0001.JPG,{row}", crs=crs).position, RIGHT) < 1
+
+
+@pytest.mark.parametrize("system", ["EPSG:32720+5773", "SIRGAS 2000 / UTM zone 20S"])
+def test_a_geo_txt_may_name_its_system_in_other_ways(logged, system):
+    assert distance_m(logged(f"{system}\nIMG_0001.JPG 617663.8 9356427.5").position, RIGHT) < 1
+
+
+@pytest.mark.parametrize(
+    "cue",
+    [
+        "latitude: 5.8214 South longitude: 61.9372 West",
+        "Latitude -5.8214, Longitude -61.9372",
+        "[latitude: -5,821400] [longitude: -61,937200]",
+        "GPS(-5.8214,-61.9372,19)",
+        "5°49'17.04\"S 61°56'13.92\"W",
+    ],
+)
+def test_other_spellings_in_subtitles_give_that_position(cue):
+    camera = parse_srt(f"1\n00:00:00,000 --> 00:00:01,000\n{cue}\n").at(0)
+    assert distance_m(camera.position, RIGHT) < 1
+
+
+def test_a_photo_with_no_time_is_examined_and_says_why_a_track_cannot_place_it(tmp_path, caplog):
+    [camera] = cameras([tagged_photo(tmp_path / "a.jpg", at=None)], CASES / "airdata.csv")
+    assert (camera.position, "no time" in camera.cause) == (None, True)
+    assert "a.jpg, with no time" in caplog.text

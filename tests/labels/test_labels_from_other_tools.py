@@ -3,6 +3,7 @@ import zipfile
 from pathlib import Path
 
 import numpy as np
+import pyogrio
 import pytest
 
 from dossel.errors import InputError
@@ -105,6 +106,15 @@ def test_a_shapefile_may_be_zipped_with_its_folder_on_a_mac(tmp_path):
             nested.writestr(f"áreas/{name}", flat.read(name))
             nested.writestr(f"__MACOSX/áreas/._{name}", "")
     assert counts(PLOTS / "ortho.tif", path) == {"água": 400}
+
+
+def test_a_geopackage_may_be_zipped_too(tmp_path):
+    about, _, shapes, columns = pyogrio.raw.read(PLOTS / "plots.zip")
+    kind = {"geometry_type": about["geometry_type"], "crs": about["crs"]}
+    pyogrio.raw.write(tmp_path / "a.gpkg", shapes, columns, about["fields"], **kind)
+    with zipfile.ZipFile(tmp_path / "a.zip", "w") as archive:
+        archive.write(tmp_path / "a.gpkg", "a.gpkg")
+    assert counts(PLOTS / "ortho.tif", tmp_path / "a.zip") == {"água": 400}
 
 
 @pytest.mark.parametrize("suffix", ["kml", "kmz", "zip"])

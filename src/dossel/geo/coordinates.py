@@ -13,7 +13,9 @@ _RADIUS = 6_378_137.0
 _ECCENTRICITY_SQUARED = 0.00669437999014
 _PART = r"(\d{1,3}(?:\.\d+)?)"
 _ANGLE = re.compile(rf"([A-Z]?) ?([+-]?) ?{_PART}(?: {_PART})?(?: {_PART})? ?([A-Z]?)")
-_MARKS = re.compile("DEG|[°º˚:'\"\u2019\u201d\u2032\u2033]")
+_MARKS = re.compile("DEG|[°º˚:'\"\u2019\u201d\u2032\u2033\u00b4`]")
+_SIDE_WORD = re.compile(r"\b(?:NORT[HE]|SOUTH|SU[LR]|[EW]EST|EAST|[LO]?ESTE)\b")
+MINUS_SIGNS = str.maketrans("\N{MINUS SIGN}\N{EN DASH}", "--")
 # L and O are east and west in Portuguese.
 _SIDES = {"latitude": {"N": 1, "S": -1}, "longitude": {"E": 1, "L": 1, "W": -1, "O": -1}}
 
@@ -26,6 +28,11 @@ def is_fix(latitude: float, longitude: float) -> bool:
 def looks_like_radians(latitude: float, longitude: float) -> bool:
     """Any place in radians, read as degrees, is in the open sea of the Gulf of Guinea."""
     return abs(latitude) <= math.pi / 2 and abs(longitude) <= math.pi
+
+
+def looks_swapped(latitude: float, longitude: float) -> bool:
+    """The Amazon, with its two numbers the wrong way round, is in the far south of the Atlantic."""
+    return latitude < -41 and abs(longitude) < 24
 
 
 def moved(start: LatLon, east: float, north: float) -> LatLon:
@@ -84,13 +91,16 @@ def dms(latitude: float, longitude: float) -> str:
 def side_letter(word: str, axis: str) -> str:
     """The initial of a hemisphere such as "S", "South" or "oeste". Empty if `word` is not one."""
     word = word.strip().upper()
-    known = len(word) == 1 or re.fullmatch("NORT[HE]|SOUTH|SU[LR]|[EW]EST|EAST|[LO]?ESTE", word)
+    known = len(word) == 1 or _SIDE_WORD.fullmatch(word)
     return word[0] if known and word[0] in _SIDES[axis] else ""
 
 
 def parse_degrees(text: str, axis: str) -> float | None:
     """A "latitude" or "longitude" such as -3.1, -3,1, 3.1 S or 3°06'07"S. None if it is not one."""
-    text = text.strip().upper().replace(",", ".").replace("\N{MINUS SIGN}", "-")
+    text = text.strip().upper().replace(",", ".").translate(MINUS_SIGNS)
+    text = _SIDE_WORD.sub(lambda word: word[0][0], text)
+    # A receiver's own form: 0549.284S is 5°49.284'S.
+    text = re.sub(r"^(\d{2,3})(\d\d\.\d+) ?(?=[NSEW]$)", r"\1 \2", text)
     # A spreadsheet's form near the equator.
     text = re.sub(r"^[+-]?\d(\.\d+)?E[+-]\d\d?\b", lambda form: f"{float(form[0]):.12f}", text)
     angle = _ANGLE.fullmatch(" ".join(_MARKS.sub(" ", text).split()))

@@ -4,6 +4,7 @@ import math
 import re
 from dataclasses import dataclass
 from functools import lru_cache
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -11,12 +12,16 @@ from numpy.typing import ArrayLike
 
 from dossel.errors import InputError
 from dossel.geo.coordinates import Floats, wrapped
+from dossel.tables import plain, read_text
 
 if TYPE_CHECKING:
     from pyproj import CRS, Transformer
 
+_DATUMS = {"wgs84": "EPSG:4326", "sirgas2000": "EPSG:4674", "sad69": "EPSG:4618"}
 _ZONE = re.compile(
-    r"(?:WGS ?84[ /]*)?UTM *(?:zone *)?(0?[1-9]|[1-5]\d|60) ?([C-X])(?:outh|orth)?", re.I
+    r"(?:WGS[ -]?84|(SIRGAS ?2000))?[ /,-]*(?:UTM)? *(?:zon[ea]|fuso)? *"
+    r"(0?[1-9]|[1-5]\d|60) ?([C-X])(?:outh|ort[he]|u[lr])?",
+    re.I,
 )
 
 
@@ -41,14 +46,18 @@ class Utm:
 
 @lru_cache(maxsize=16)
 def known_crs(text: str) -> CRS:
-    """An EPSG code, a name, a PROJ string, WKT, or a UTM zone with its hemisphere or its band."""
+    """An EPSG code, a name, a PROJ string, WKT, a .prj file, or a UTM zone and its hemisphere."""
     from pyproj import CRS
     from pyproj.exceptions import ProjError
 
-    name = "EPSG:4326" if re.fullmatch("WGS ?84", text, re.I) else text
-    if zone := _ZONE.fullmatch(text.strip()):
+    name = re.sub(r"(?i)^EPSG[ :_-]*", "EPSG:", text.strip())
+    name = _DATUMS.get(plain(name[:99]), name)
+    if name.lower().endswith(".prj"):
+        name = read_text(Path(name))
+    elif zone := _ZONE.fullmatch(name):
         # Bands up to M are southern. S is a northern band too, but everyone means south by it.
-        name = _utm_code(int(zone[1]), zone[2].upper() < "N" or zone[2] in "Ss")
+        side = "S" if zone[3].upper() < "N" or zone[3] in "Ss" else "N"
+        name = f"{'SIRGAS 2000' if zone[1] else 'WGS 84'} / UTM zone {int(zone[2])}{side}"
     try:
         system = CRS.from_user_input(name).to_2d()
         if system.is_projected or system.is_geographic:
@@ -82,7 +91,7 @@ def misfit(
 
 def utm(latitude: float, longitude: float) -> Utm:
     zone, south = int((longitude + 180) // 6) % 60 + 1, latitude < 0
-    x, y = to_wgs84(_utm_code(zone, south), longitude, latitude, inverse=True)
+    x, y = to_wgs84(f"EPSG:{(32700 if south else 32600) + zone}", longitude, latitude, inverse=True)
     return Utm(zone, south, float(x), float(y))
 
 
@@ -96,10 +105,6 @@ def to_wgs84(
     real = np.isfinite(found).all(0) if inverse else (abs(found[0]) <= 360) & (abs(found[1]) <= 90)
     first, second = np.where(real, found, np.nan)
     return first if inverse else wrapped(first), second
-
-
-def _utm_code(zone: int, south: bool) -> str:
-    return f"EPSG:{(32700 if south else 32600) + zone}"
 
 
 @lru_cache(maxsize=16)

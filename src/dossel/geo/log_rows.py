@@ -10,12 +10,21 @@ import numpy as np
 
 from dossel.geo import headings
 from dossel.geo.camera import MAX_TILT, Camera, fixed_camera, flying_height, gimbal_camera
-from dossel.geo.coordinates import LatLon, is_fix, looks_like_radians, parse_degrees, side_letter
+from dossel.geo.coordinates import (
+    MINUS_SIGNS,
+    LatLon,
+    is_fix,
+    looks_like_radians,
+    looks_swapped,
+    parse_degrees,
+    side_letter,
+)
 from dossel.geo.crs import known_crs, misfit, to_wgs84
 from dossel.tables import Row
 
 _UNKNOWN = ("", "-", "na", "n/a", "#n/a", "#n/d", "nan", "null", "none")
 _AXES = ("latitude", "longitude")
+_BETWEEN = r";|,\s+|(?<=[NS])[ ,]|(?<=\d) (?=[+-]?\d+\.\d+$)"
 
 
 def read_fixes(rows: Sequence[Row], crs: str | None) -> list[Camera]:
@@ -35,17 +44,22 @@ def _is_projected(row: Row) -> bool:
     unit, heading = row.unit("longitude"), row.heading("longitude")
     if heading in headings.EASTING or (unit and unit in headings.METRES):
         return True
-    return all(
-        re.fullmatch(r"-?\d[\d., ]{4,}", row[axis]) and parse_degrees(row[axis], axis) is None
+    return _is_past_degrees(row)
+
+
+def _is_past_degrees(row: Row) -> bool:
+    return headings.DEGREES.get(row.unit("longitude"), 1) == 1 and all(
+        re.fullmatch(r"-?\d[\d., ]{4,}", row[axis])
+        and parse_degrees(f"{row[axis]} {_side(row, axis)}", axis) is None
         for axis in _AXES
-    ) and (headings.DEGREES.get(unit, 1) == 1)
+    )
 
 
 def _positions(rows: Sequence[Row], crs: str | None) -> list[LatLon | None]:
     if not rows:
         return []
     system, projected = crs and known_crs(crs), next(filter(_is_projected, rows), None)
-    if projected and not system:
+    if projected and not (system and (system.is_projected or not _is_past_degrees(projected))):
         raise projected.error(
             f"{_written(projected)} is not a latitude and longitude in degrees, or does not say so."
             " Name its coordinate system with --crs, such as EPSG:31980 for SIRGAS 2000, UTM zone"
@@ -53,10 +67,10 @@ def _positions(rows: Sequence[Row], crs: str | None) -> list[LatLon | None]:
         )
     if system and system.is_projected and projected:
         unit, zone = system.axis_info[0].unit_conversion_factor, system.utm_zone
-        pairs = [
-            (_coordinate(row, "longitude", unit), _coordinate(row, "latitude", unit))
-            for row in rows
-        ]
+        # Pix4D's coordinate1 and coordinate2 come in the order of the system's own axes.
+        east_first = system.axis_info[0].direction == "east"
+        across, up = _AXES[:: 1 if east_first and rows[0].heading("latitude")[-1:] == "1" else -1]
+        pairs = [(_coordinate(row, across, unit), _coordinate(row, up, unit)) for row in rows]
         for row in rows:
             if (
                 zone
@@ -79,8 +93,8 @@ def _positions(rows: Sequence[Row], crs: str | None) -> list[LatLon | None]:
 def _unlikely(latitude: float, longitude: float) -> str | None:
     if looks_like_radians(latitude, longitude):
         return "is at sea off Africa. For radians, head the columns lat (rad) and lon (rad)."
-    if latitude < -56 and abs(longitude) < 24:
-        return "is in the Antarctic. Are latitude and longitude the wrong way round?"
+    if looks_swapped(latitude, longitude):
+        return "is in or near the Antarctic. Are latitude and longitude the wrong way round?"
     return None
 
 
@@ -99,29 +113,43 @@ def _coordinate(row: Row, axis: str, crs_unit: float) -> float:
 def _degrees(row: Row, axis: str, crs: str | None) -> float:
     text, unit = row[axis][:80], row.unit(axis)
     if row.heading(axis) in headings.BOTH:
-        halves = re.split(r";|,\s+|(?<=[NS])[ ,]", text) if " " in text else text.split(",")
+        halves = re.split(_BETWEEN, text) if " " in text else text.split(",")
         text = halves[_AXES.index(axis)] if len(halves) == 2 else ""
-    side = side_letter(unit, axis)
-    if not (side or crs or unit in headings.DEGREES):
+    headed = side_letter(re.sub("^(degrees?|deg|graus)", "", unit), axis)
+    if not (headed or crs or unit in headings.DEGREES):
         raise row.error(f"the {axis} is in {unit!r}, which is not known. Name it with --crs.")
     if (scale := headings.DEGREES.get(unit, 1)) != 1 and (value := _number(row, axis)) is not None:
         text = f"{value * scale:.10f}"
-    # In Portuguese a lone N or S may be no or yes, so an unnamed column counts only in a pair.
-    paired = all(side_letter(row.beside(each), each) for each in _AXES)
-    if said := row[f"{axis} side"] or (row.beside(axis) if paired else ""):
-        side = side_letter(said, axis) or "?"
-    sided = row.heading("latitude side") or row.heading("longitude side")
-    if (
-        sided
-        and not side
-        and re.fullmatch(r"[1-9][^A-Z]*|0[.,]0*[1-9]\d*", text.upper().replace("DEG", ""))
-    ):
+    if re.fullmatch(r"\D?\d+°?", text):  # its minutes and seconds may have columns of their own
+        text = f"{text} {row[f'{axis} minutes']} {row[f'{axis} seconds']}".strip()
+    # A heading's "north" or "east" only says which way is positive.
+    side = _side(row, axis) or (headed if text[:1] != "-" or headed in "SWO" else "")
+    sided = any(map(row.heading, ("latitude side", "longitude side", "sides")))
+    unsigned = re.fullmatch(r"[1-9][^A-Z]*|0[.,]0*[1-9]\d*", text.upper().replace("DEG", ""))
+    if sided and unsigned and not side:
         raise row.error(f"the {axis} {text[:40]!r} has no sign, and no hemisphere beside it.")
-    degrees = parse_degrees(text if text[-1:].upper() == side else f"{text} {side}", axis)
+    degrees = parse_degrees(text if side and text[-1:].upper() == side else f"{text} {side}", axis)
     if degrees is None:
-        shown = f"{row[axis][:40]} {said[:9]}".strip()
+        shown = f"{row[axis][:40]} {row[f'{axis} side'][:9]}".strip()
         raise row.error(f"{shown!r} is not a {axis}. Write degrees, like -3.1019 or 3°06'07\"S.")
     return degrees
+
+
+def _side(row: Row, axis: str) -> str:
+    """The initial of the hemisphere that another cell gives, or "?" if that makes no sense."""
+    if said := row[f"{axis} side"]:
+        return side_letter(said, axis) or "?"
+    if said := row["sides"][:40]:  # Sul, SW or S/W
+        return _first_side(re.findall(r"\w{3,}|\w", said), axis)
+    if any(re.search("^-|[NSEWLO]$", row[each][:80].translate(MINUS_SIGNS)) for each in _AXES):
+        return ""
+    # In Portuguese a lone N or S may be no or yes, so unnamed columns count only in a pair.
+    found = {each: _first_side(row.around(each), each) for each in _AXES}
+    return found[axis] if all(found.values()) else ""
+
+
+def _first_side(words: Sequence[str], axis: str) -> str:
+    return next(filter(None, (side_letter(word, axis) for word in words)), "")
 
 
 def read_height(row: Row) -> Camera:
@@ -191,7 +219,7 @@ def _measure(row: Row, column: str, units: Mapping[str, float]) -> float | None:
 
 
 def _number(row: Row, column: str) -> float | None:
-    text = row[column][:80].lower().replace("\N{MINUS SIGN}", "-")
+    text = row[column][:80].lower().translate(MINUS_SIGNS)
     if text in _UNKNOWN:
         return None
     text = re.sub(r"\s|(?:m ?[en]?|°|deg|ft|feet)$", "", text)

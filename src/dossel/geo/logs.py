@@ -12,7 +12,7 @@ from dossel.geo.camera import Camera
 from dossel.geo.coordinates import distance_m, is_fix
 from dossel.geo.headings import COLUMNS
 from dossel.geo.log_rows import read_angles, read_fixes, read_height
-from dossel.tables import MAX_TITLE_LINES, Row, find_table, read_text, read_times
+from dossel.tables import MAX_TITLE_LINES, Row, find_table, plain, read_text, read_times
 
 MAX_GPX_BYTES = 50_000_000
 
@@ -20,7 +20,9 @@ _GPS_EPOCH = datetime(1980, 1, 6, tzinfo=UTC)
 _LEAP_SECONDS = timedelta(seconds=18)
 """How far GPS time has been ahead of UTC since 2017."""
 _PROJECTION = re.compile(
-    r"(EPSG: ?\d+|\+proj=[^\t;]*?|WGS ?84(?: +UTM +\d\d? ?[A-Z])?)[\s,;]*", re.I
+    r"(EPSG: ?\d+(?:\+\d+)?|\+proj=[^\t;]*?|WGS ?84|[\w /]{0,20}UTM[a-z ]{0,9}\d\d? ?[A-Z]{1,5})"
+    r"[\s,;]*",
+    re.I,
 )
 _DECLARED = re.compile(r"^\W*(?:Coordinate ?System|CRS) ?[:=] *(.{4,9999}?)[\s,;]*$", re.I | re.M)
 _TRUSTED = re.compile(r"^\W{0,9}overrides tags", re.I | re.M)
@@ -82,6 +84,8 @@ def _table(path: Path, text: str, top: str, lines: Lines, given: str | None) -> 
     geo_txt = _PROJECTION.fullmatch(first) and re.search(r"[\s,;]-?\d", second)
     from_software = bool(geo_txt or re.search(r"^#.*pitch", top, re.I | re.M))
     rows: list[Row] | None
+    if named:  # its axes, such as EAST and NORTH, are no headings
+        text = text.replace(named[1], "", 1)
     if geo_txt:
         xy = {"longitude": ("x", "", 1), "latitude": ("y", "", 2)}
         rows = [
@@ -97,7 +101,12 @@ def _table(path: Path, text: str, top: str, lines: Lines, given: str | None) -> 
         )
     if not (rows := [row for row in rows if row["path"].lower() not in ("total", "sum", "soma")]):
         raise InputError(f"{path} holds no rows.")
-    fixes = read_fixes(rows, named[1] if named else given)
+    if len(systems := {plain(row["crs"]): row["crs"] for row in rows if row["crs"]}) > 1:
+        raise InputError(f"{path} mixes coordinate systems. Give each a file of its own.")
+    if not any(row["latitude"] for row in rows):  # Metashape's, of photos that had no tags
+        estimated = COLUMNS | {"latitude": ("y est",), "longitude": ("x est",)}
+        rows = find_table(path, text, estimated, ("latitude", "longitude"), spaces=True) or rows
+    fixes = read_fixes(rows, named[1] if named else given or next(iter(systems.values()), None))
     if named and given:
         for row, fix, other in zip(rows, fixes, read_fixes(rows, given), strict=True):
             if fix.position and other.position and distance_m(fix.position, other.position) > 5:

@@ -183,12 +183,9 @@ def _by_time(log: Log, tagged: Cameras, offset: float | None) -> dict[str, Camer
         trouble = (
             f"Frames off the track in {log.path} ({span}): {len(missed)}, such as {missed[0]}."
         )
-        if len(missed) == len(tagged):
-            timed = any(own.time for own in tagged.values())
-            advice = (
-                "Check --clock-offset." if timed else "Use the original photos, with their tags."
-            )
-            raise InputError(f"{trouble} {advice}")
+        # Frames with no time contradict nothing, and no option would place them.
+        if len(missed) == len(tagged) and any(own.time for own in tagged.values()):
+            raise InputError(f"{trouble} Check --clock-offset.")
         _notices.warning(trouble)
     return cameras
 

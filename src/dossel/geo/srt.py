@@ -12,7 +12,7 @@ from pathlib import Path
 from dossel.errors import InputError
 from dossel.geo.camera import GPS_ERROR_M, Camera, flying_height, gimbal_camera
 from dossel.geo.checks import gap_m, written
-from dossel.geo.coordinates import is_fix, looks_like_radians
+from dossel.geo.coordinates import is_fix, looks_like_radians, looks_swapped, parse_degrees
 from dossel.geo.timeline import Timeline
 from dossel.tables import read_text
 
@@ -24,11 +24,14 @@ _CLOCK = r"((?:\d{1,2}:)?\d\d:\d\d(?:[,.]\d{1,3})?)"
 _CUE = re.compile(rf"{_CLOCK}\s{{0,3}}-->\s{{0,3}}{_CLOCK}|Dialogue: ?\w{{1,9}},{_CLOCK},{_CLOCK}")
 _N = r" ?([+-]?\d{1,7}(?:\.\d{1,20})?)"
 _DATE = re.compile(r"(\d{4})[-./](\d\d?)[-./](\d\d?)[ T](\d\d?):(\d\d):(\d\d)(?:[,.](\d{3}))?")
+_SIDE = r"(?:°? ?[NSEW](?:[oae][urs]th?)?\b(?! ?:))"
 # Some Autels repeat the minus sign after the point.
-_ANGLE = r" ?((?:[NSEW] ?:? ?)?[+-]?\d{1,3}\.-?\d{1,20}(?:°? ?[NSEW]\b(?! ?:))?)°?"
-_LATITUDE = re.compile(rf"(?<!home.)\b(?:gps.?)?lat(?:itude)? ?[:=]{_ANGLE}", re.I)
-_LONGITUDE = re.compile(rf"(?<!home.)\b(?:gps.?)?(?:longt?itude|long?|lng) ?[:=]{_ANGLE}", re.I)
-_PAIR = re.compile(rf"\b(?:GPS|RTK) ?[:(]{_ANGLE} ?,{_ANGLE}(?:,{_N}(M)?)?")
+_ANGLE = rf" ?((?:[NSEW] ?:? ?)?[+-]?\d{{1,3}}\.-?\d{{1,20}}{_SIDE}?)°?"
+_LATITUDE = re.compile(rf"(?<!home.)\b(?:gps.?)?lat(?:itude)? ?[:=]?{_ANGLE}", re.I)
+_LONGITUDE = re.compile(rf"(?<!home.)\b(?:gps.?)?(?:longt?itude|long?|lng) ?[:=]?{_ANGLE}", re.I)
+_PAIR = re.compile(rf"\b(?:GPS|RTK) ?[:(]{_ANGLE} ?,{_ANGLE}(?:,{_N}(M)?)?", re.I)
+_LETTERED = re.compile(r"\b(\d\d?\.\d{3,20}°? ?[NS])[ ,;]{1,3}(\d{1,3}\.\d{3,20}°? ?[EW])\b")
+_SEXAGESIMAL = re.compile(r"\d{1,3}° ?\d\d?(?:\.\d{1,9})?'(?: ?\d\d?(?:\.\d{1,9})?(?:\"|''))?")
 # Not "altitude", which is above the sea on some models and above take-off on others.
 _HEIGHT = re.compile(rf"\b(?:rel_alt ?:|BAROMETER ?[:(]|Hb:|ReH ?:|H[ =:]){_N} ?(ft)?")
 _LISTED = re.compile(rf"([FG])\.PRY ?\({_N}[^,]{{0,2}},{_N}[^,]{{0,2}},{_N}")
@@ -137,20 +140,25 @@ def _timeline(cues: Iterable[Cue]) -> Timeline:
 
 
 def _position(cue: str) -> Camera:
+    cue = _SEXAGESIMAL.sub(lambda angle: f"{parse_degrees(angle[0], 'longitude') or 0:.5f}", cue)
+    cue = re.sub(r"(?<=tude)( ?: ?-?\d{1,3}),(?=\d{4})", r"\1.", cue)
+    pair = None
     if (north := _LATITUDE.search(cue)) and (east := _LONGITUDE.search(cue)):
         texts = north[1], east[1]
     elif pair := _PAIR.search(cue):
         # The Matrice series, known by the M after its third value, alone puts latitude first.
         first = set(pair[1]) & set("NS") or (pair[4] and not set(pair[1]) & set("EW"))
         texts = (pair[1], pair[2]) if first else (pair[2], pair[1])
+    elif lettered := _LETTERED.search(cue):
+        texts = lettered[1], lettered[2]
     else:
         return Camera()
     digits = [re.sub(r"[^\d.]", "", text) for text in texts]
     latitude, longitude = (
-        -float(number) if set(text.upper()) & set("-SW") else float(number)
+        -float(number) if re.search(r"-|(?<![a-z])[sw]", text, re.I) else float(number)
         for text, number in zip(texts, digits, strict=True)
     )
-    if abs(latitude) > 90:
+    if abs(latitude) > 90 or (pair and looks_swapped(latitude, longitude)):
         latitude, longitude = longitude, latitude
     unit = math.degrees(1) if looks_like_radians(latitude, longitude) else 1  # the Mavic Air 2
     if not is_fix(latitude, longitude):

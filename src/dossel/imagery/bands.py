@@ -17,7 +17,8 @@ _ROLES = {
     "green": r"green|verde|^g$",
     "blue": r"blue|azul|^b$",
 }
-_NUMBERED = re.compile(r"(?:^|[^a-z])b0?(\d\d?)a?(?:$|[^a-z\d])")
+_NUMBERED = re.compile(r"(?:^|[^a-z])b(?:anda?[ _]?)?0?(\d\d?)a?(?:$|[^a-z\d])")
+_NANOMETRES = {"blue": range(450, 510), "green": range(540, 585), "red": range(620, 690)}
 _DECISIVE = 1.12
 """How many times the spread of one end of the spectrum must be the other's."""
 
@@ -40,6 +41,10 @@ def _role(text: str) -> str | None:
         find = re.search if role == "invisible" else re.match
         if any(find(pattern, word) for word in (words if len(words) < 3 else _long(words))):
             return role
+    if wavelength := re.search(r"(?<![\d.])(\d{3,4})(?:\.\d+)? ?n(m|anomet)", text.lower()):
+        return next(
+            (c for c, span in _NANOMETRES.items() if int(wavelength[1]) in span), "invisible"
+        )
     return None
 
 

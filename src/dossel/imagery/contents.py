@@ -14,6 +14,7 @@ from typing import Literal
 from dossel.errors import InputError
 from dossel.imagery.formats import (
     ARCHIVE_SUFFIXES,
+    COMPRESSED_SUFFIXES,
     PHOTO_SUFFIXES,
     UNREADABLE_SUFFIXES,
     VIDEO_SUFFIXES,
@@ -46,6 +47,8 @@ _PAGED = frozenset(
 def holds_imagery(path: Path) -> bool | None:
     """False for what plainly holds none, and None where nothing in it says that it does."""
     stem, suffix = split_name(path.name)
+    if suffix in COMPRESSED_SUFFIXES:
+        return split_name(stem)[1] in _IMAGERY | ARCHIVE_SUFFIXES
     if suffix in _IMAGERY or suffix in ARCHIVE_SUFFIXES:
         return suffix != ".gpkg" or not table_kinds(path) <= {"features", "attributes"}
     if suffix in _COMPANIONS or (suffix == ".bak" and re.search(r"\.png(\.\d+)?$", stem)):
@@ -57,7 +60,11 @@ def holds_imagery(path: Path) -> bool | None:
             if suffix in (".kml", ".pdf"):
                 with mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as content:
                     return re.search(rb"<GroundOverlay|/GPTS|/LGIDict", content) is not None
-            return starts_like_imagery(file.read(512), path) or None
+            start = file.read(512)
+        # Text goes by these two suffixes as well.
+        if suffix in (".asc", ".rst"):
+            return start[:5].lower() == b"ncols" or path.with_suffix(".rdc").exists()
+        return starts_like_imagery(start, path) or None
     except InputError, ValueError:  # a pipe or an empty file
         return None
     except (OSError, zipfile.BadZipFile, zlib.error, RuntimeError) as error:
@@ -69,7 +76,9 @@ def _archive_holds_imagery(path: Path) -> bool:
     with open_file(path) as file, zipfile.ZipFile(file) as archive:
         if path.suffix.lower() == ".zip":
             is_dossier = archive.comment == DOSSIER  # its originals are copies of frames
-            return not is_dossier and bool(members(archive, *_IMAGERY - {".gpkg"}))
+            return not is_dossier and bool(
+                members(archive, *_IMAGERY - {".gpkg"}, *ARCHIVE_SUFFIXES, ".zip")
+            )
         for document in members(archive, ".kml")[:1]:
             with archive.open(document) as text:  # other pictures in a KMZ are icons
                 return re.search(rb"<GroundOverlay|<Region", text.read(2**22)) is not None

@@ -48,14 +48,19 @@ def file_size(path: Path) -> int:
 
 
 def walk(
-    root: Path, skip: Iterable[Path] = (), unreadable: Callable[[str, Path], None] | None = None
+    root: Path,
+    skip: Iterable[Path] = (),
+    unreadable: Callable[[str, Path], None] | None = None,
+    left_out: list[Path] | None = None,
 ) -> Iterator[tuple[str, Path, list[str]]]:
     """Yield each folder once: its place below `root` ("" or "a/b/"), its path, its files' names.
 
     Hidden entries, thumbnails, runs' maps, painted views and the folders in `skip` are left out.
-    A folder that cannot be listed goes to `unreadable`, or else is warned of.
+    A folder that cannot be listed goes to `unreadable`, or else is warned of. `left_out` gains the
+    hidden entries and the thumbnails.
     """
     seen = {os.path.realpath(folder) for folder in skip} - {os.path.realpath(root)}
+    left_out = [] if left_out is None else left_out
     pending = deque([("", root)])
     while pending:
         prefix, folder = pending.popleft()
@@ -64,17 +69,21 @@ def walk(
         seen.add(real)
         try:
             with os.scandir(folder) as listing:
-                entries = [entry for entry in listing if not entry.name.startswith(".")]
+                entries = list(listing)
         except OSError as error:
             if unreadable:
                 unreadable(prefix, folder)
             else:
                 logging.getLogger("dossel").warning(f"Cannot look in {folder}: {error.strerror}.")
             continue
+        left_out += (Path(entry) for entry in entries if entry.name.startswith("."))
+        entries = [entry for entry in entries if not entry.name.startswith(".")]
         folders = {entry.name: entry for entry in entries if _is_folder(entry)}
         files = [entry.name for entry in entries if entry.name not in folders]
         if prefix and folder.name.casefold() in _THUMBNAILS:
-            files = [name for name in files if file_size(folder / name) > MAX_THUMBNAIL_BYTES]
+            small = {name for name in files if file_size(folder / name) <= MAX_THUMBNAIL_BYTES}
+            left_out += (folder / name for name in sorted(small))
+            files = [name for name in files if name not in small]
         yield prefix, folder, files
         for name in sorted(folders.keys() - (RUN_FOLDERS if prefix and RUN_FILE in files else ())):
             if name.casefold() not in _CLUTTER and not name.endswith(PAINTED_SUFFIX):

@@ -42,9 +42,11 @@ VIDEO_SUFFIXES = frozenset(
 UNREADABLE_SUFFIXES = frozenset(
     {".jxl", ".jxr", ".ecw", ".sid", ".ers", ".pix", ".psd", ".psb", ".exr", ".tga", ".nc"}
     | {".hdf", ".h5", ".he5", ".raw", ".insp", ".insv", ".360", ".braw", ".r3d", ".h264"}
-    | {".h265", ".264", ".265", ".hevc", ".mjpg", ".mjpeg", ".m2v", ".seq"}
+    | {".h265", ".264", ".265", ".hevc", ".mjpg", ".mjpeg", ".m2v", ".seq", ".y4m", ".mj2"}
+    | {".sdat", ".adf", ".grd", ".kea", ".mrf", ".kap", ".pcx", ".xcf", ".rm"}
 )
-ARCHIVE_SUFFIXES = frozenset({".7z", ".rar", ".tar", ".tgz"})
+ARCHIVE_SUFFIXES = frozenset({".7z", ".rar", ".tar", ".tgz", ".tbz2", ".txz", ".iso"})
+COMPRESSED_SUFFIXES = frozenset({".gz", ".bz2", ".xz", ".zst"})
 _SIGNATURES = {
     "JPEG": rb"\xff\xd8\xff",
     "PNG": rb"\x89PNG\r\n\x1a\n",
@@ -126,9 +128,9 @@ def file_format(path: Path) -> Format:
         return "RAW"
     if kind:
         return kind
-    if suffix in ARCHIVE_SUFFIXES or suffix == ".zip":
+    if suffix in ARCHIVE_SUFFIXES | COMPRESSED_SUFFIXES | {".zip"}:
         raise InputError("it is an archive, which may hold imagery; unpack it")
-    if suffix in UNREADABLE_SUFFIXES or suffix in (".kml", ".kmz", ".pdf"):
+    if suffix in UNREADABLE_SUFFIXES or suffix in (".kml", ".kmz", ".pdf", ".rst", ".asc"):
         raise InputError(
             f"imagery in {suffix[1:].upper()} files is not supported; use JPEG, TIFF or MP4"
         )

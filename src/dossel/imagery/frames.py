@@ -6,6 +6,7 @@ import os
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
+from itertools import chain
 from pathlib import Path
 
 from dossel.errors import InputError
@@ -103,8 +104,8 @@ def _search(root: Path, skip: list[Path]) -> list[tuple[str, Path]]:
     def unreadable(prefix: str, folder: Path) -> None:
         found.append((prefix.rstrip("/") or folder.absolute().name, folder))
 
-    twins = 0
-    for prefix, folder, names in walk(root, skip, unreadable):
+    twins, left_out = 0, list[Path]()
+    for prefix, folder, names in walk(root, skip, unreadable, left_out):
         files = dict(_imagery(folder, names))
         jpegs = {stem: path for path, (stem, suffix) in files.items() if suffix.startswith(".jp")}
         for path, (stem, suffix) in files.items():
@@ -115,7 +116,19 @@ def _search(root: Path, skip: list[Path]) -> list[tuple[str, Path]]:
                 found.append((prefix + path.name, path))
     if twins:
         logging.getLogger("dossel").info(f"Raw photos whose JPEG stands for them: {twins:,}.")
+    if example := next((path for entry in left_out for path in _pictures_in(entry)), None):
+        logging.getLogger("dossel").warning(
+            f"Hidden files and thumbnails are not examined, such as {example}."
+            " To examine some, name them as inputs."
+        )
     return found
+
+
+def _pictures_in(entry: Path) -> Iterator[Path]:
+    inside = (folder / name for folder, _, names in entry.walk() for name in names)
+    for path in chain([entry], inside):
+        if path.suffix.lower() in PHOTO_SUFFIXES | VIDEO_SUFFIXES and path.name[:2] != "._":
+            yield path
 
 
 def _imagery(folder: Path, names: list[str]) -> Iterator[tuple[Path, tuple[str, str]]]:

@@ -24,7 +24,7 @@ from dossel.imagery.formats import (
 )
 from dossel.imagery.grid import Shape, Tile, Window, reduced_shape
 from dossel.imagery.image import Image, Reading
-from dossel.imagery.placement import has_sidecar, is_georeferenced, read_placement
+from dossel.imagery.placement import has_sidecar, is_georeferenced, read_placement, world_file
 from dossel.imagery.scale import check_resolution, choose_reduction, reduce_image
 
 if TYPE_CHECKING:
@@ -237,7 +237,7 @@ def is_mosaic(path: Path, kind: Format, page: int = 0) -> bool:
         from dossel.imagery.raster import open_raster
 
         with open_raster(path, page=page) as dataset:
-            if is_georeferenced(dataset):
+            if is_georeferenced(dataset) or world_file(path):
                 return True
             height, width = dataset.shape
     elif kind not in ("JPEG", "PNG"):

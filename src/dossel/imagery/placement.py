@@ -8,7 +8,9 @@ from typing import Any
 
 import numpy as np
 
+from dossel.errors import InputError
 from dossel.geo.crs import known_crs
+from dossel.tables import read_text
 
 MAX_MISFIT = 3.0
 """Pixels by which a control point may miss the even grid that fits them best."""
@@ -25,7 +27,7 @@ class Placement:
 def world_file(path: Path) -> str | None:
     """`a.jgw`, `a.jpgw` or `a.wld` for `a.jpg`."""
     kind = path.suffix[1:].lower()
-    return _beside(path, f"{kind[:1]}{kind[-1:]}w", f"{kind}w", "wld")
+    return _beside(path, f"{kind[:1]}{kind[-1:]}w", f"{kind}w", "wld", f"{path.suffix[1:]}.wld")
 
 
 def _beside(path: Path, *suffixes: str) -> str | None:
@@ -48,7 +50,10 @@ def read_placement(path: Path, dataset: Any, crs: str | None = None) -> Placemen
     from rasterio.crs import CRS
 
     transform, system = dataset.transform, dataset.crs
-    if transform.is_identity:
+    if transform.is_identity and (world := world_file(path)):  # one that GDAL passed over
+        if (transform := _read_world(Path(world))) is None:
+            return Placement(unplaced="Its world file does not hold six numbers.")
+    elif transform.is_identity:
         points, system = dataset.gcps
         if not points:
             why = "must be orthorectified first" if dataset.rpcs else "has no map coordinates"
@@ -58,14 +63,24 @@ def read_placement(path: Path, dataset: Any, crs: str | None = None) -> Placemen
                 unplaced="Its control points fit no even grid. Warp it first, as with gdalwarp."
             )
     if not system and (definition := _beside(path, "prj")):
-        with suppress(OSError, ValueError):
-            text = Path(definition).read_text("utf-8-sig", errors="replace").strip()
-            system = CRS.from_wkt(text) if "[" in text else CRS.from_proj4(text)
+        with suppress(InputError):
+            system = CRS.from_user_input(known_crs(read_text(Path(definition))))
     if system and (system.is_projected or system.is_geographic):
         return Placement(transform, system)
     if crs is None:
         return Placement(transform, None, "It names no usable coordinate system. Pass --crs.")
     return Placement(transform, CRS.from_user_input(known_crs(crs)))
+
+
+def _read_world(path: Path) -> Any:
+    """A world file gives the middle of the first pixel, and a transform its corner."""
+    from rasterio import Affine
+
+    with suppress(InputError, ValueError):
+        a, d, b, e, x, y = map(float, read_text(path).replace(",", ".").split()[:6])
+        if abs(a * e - b * d) > 0:
+            return Affine(a, b, x - (a + b) / 2, d, e, y - (d + e) / 2)
+    return None
 
 
 def _fit(points: list[Any]) -> Any:

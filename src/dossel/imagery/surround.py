@@ -17,7 +17,7 @@ _WHITE_PATCH = 33
 """A roof or glint burns out to flat white too, so away from the image's edge it takes this much."""
 _ICON_SIDE = 128
 """A picture no larger than this is no mosaic, whatever its background."""
-_CLOUD = 200
+_CLOUD, _UNLIT = 200, 16
 
 
 def corner_fills(image: Image) -> list[int]:
@@ -51,17 +51,27 @@ def without_surround(image: Image, fill: int) -> Image:
 
 def inside_surround(photo: Image, *, white: bool) -> Image:
     """A whole photo less its surround. One that is flat black or white all over has no data."""
-    corners = corner_fills(photo) if photo.valid is None else []
+    if photo.valid is not None:
+        return photo
+    corners = corner_fills(photo)
+    if _is_unlit(photo) or any(_within(photo, fill, _FLAT).all() for fill in set(corners)):
+        return Image(np.zeros_like(photo.pixels), np.zeros(photo.shape, bool), photo.source_shape)
     for fill in sorted(set(corners)):
-        if _within(photo, fill, _FLAT).all():
-            nothing = np.zeros(photo.shape, bool)
-            return Image(np.zeros_like(photo.pixels), nothing, photo.source_shape)
         # One white corner may be a tin roof.
         if min(photo.shape) > _ICON_SIDE and (fill == BLACK or (white and corners.count(fill) > 1)):
             framed = without_surround(photo, fill)
             if fill == BLACK or not _fades_out(photo, framed):
                 photo = framed
     return photo
+
+
+def _is_unlit(photo: Image) -> bool:
+    """Behind a lens cap, a sensor gives a little noise and nothing else."""
+    if photo.pixels[0, 0, :3].max() > 2 * _UNLIT or min(photo.shape) < _PATCH**2:
+        return False
+    size = photo.shape[1] // 16, photo.shape[0] // 16
+    means = np.asarray(cv2.resize(photo.pixels[..., :3], size, interpolation=cv2.INTER_AREA))
+    return bool(means.max() <= _UNLIT and np.ptp(means, axis=(0, 1)).max() <= _FLAT)
 
 
 def _fades_out(photo: Image, framed: Image) -> bool:

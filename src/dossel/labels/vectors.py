@@ -147,13 +147,13 @@ def _sources(path: Path) -> list[str]:
         if suffix not in (".zip", ".kmz"):
             _check_start(file, suffix)
             return [str(path.absolute())]
-        inner = ".shp" if suffix == ".zip" else ".kml"
+        inner = (".shp", ".gpkg") if suffix == ".zip" else (".kml",)
         with zipfile.ZipFile(file) as archive:
-            if not (names := members(archive, inner)):
-                raise InputError(f"it holds no {inner} file")
+            if not (names := members(archive, *inner)):
+                raise InputError(f"it holds no {inner[0]} file")
             for name in names:
                 with archive.open(name) as member:
-                    _check_start(member, inner)
+                    _check_start(member, Path(name).suffix.lower())
     return [f"/vsizip/{{{path.absolute()}}}/{name}" for name in names]
 
 
