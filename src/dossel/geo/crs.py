@@ -36,7 +36,7 @@ class Utm:
 
     @property
     def crs(self) -> str:
-        return _utm_code(self.zone, self.south)
+        return f"EPSG:{(32700 if self.south else 32600) + self.zone}"
 
     def __str__(self) -> str:
         # A bare S would also be a band of latitude, and that one lies in the north.
@@ -91,7 +91,7 @@ def misfit(
 
 def utm(latitude: float, longitude: float) -> Utm:
     zone, south = int((longitude + 180) // 6) % 60 + 1, latitude < 0
-    x, y = to_wgs84(f"EPSG:{(32700 if south else 32600) + zone}", longitude, latitude, inverse=True)
+    x, y = to_wgs84(Utm(zone, south, 0, 0).crs, longitude, latitude, inverse=True)
     return Utm(zone, south, float(x), float(y))
 
 

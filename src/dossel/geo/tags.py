@@ -114,9 +114,9 @@ def _number(tags: Tags, *keys: object) -> float | None:
         if (value := tags.get(key)) is None:
             continue
         try:
-            if isinstance(value, str) and "/" in value:  # a fraction, as Parrot writes
-                above, below = value.split("/")
-                value = float(above) / float(below)
+            if isinstance(value, str):  # perhaps a fraction, as Parrot writes
+                above, _, below = value.replace(",", ".").partition("/")
+                value = float(above) / float(below or 1)
             if abs(value := float(value)) < 1e9:
                 return value
         except TypeError, ValueError, ArithmeticError:
