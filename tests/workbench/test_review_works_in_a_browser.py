@@ -185,7 +185,9 @@ def test_a_spot_check_is_counted_exported_and_undone_alone(visit, folder):
     page.keyboard.press("e")
     with page.expect_download() as download:
         page.click("#formats [value=gpx]")
-    assert len(waypoints(download.value.path())) == 2
+    comments = {w.findtext("{*}cmt") for w in waypoints(download.value.path())}
+    (margin,) = (int(c.split("+-")[1][:-1]) for c in comments if c.startswith("frame"))
+    assert (len(comments), margin > 160 * SCALE) == (2, True)  # it may be anywhere in the frame
     page.keyboard.press("Escape")
     judge(page, "d", 2, 1, 4)
     judge(page, "z", 2, 0, 4)
@@ -262,9 +264,9 @@ def test_a_note_outlives_a_reload_a_skip_and_an_undo(visit, folder):
     judge(page, "c", 1, 0, 4)
     choose(page, name, "judged")
     note.fill("by the ford")
-    page.reload()
     with page.expect_response(re.compile("review/verdicts")):
-        expect(note).to_have_value("by the ford")
+        page.reload()
+    expect(note).to_have_value("by the ford")
     assert stored(folder) == [("building", "confirmed", "by the ford")]
 
 

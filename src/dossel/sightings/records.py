@@ -1,8 +1,10 @@
 """What a run knows of its frames, and of the things seen in them."""
 
+import math
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from functools import cached_property
+from itertools import product
 from pathlib import Path
 from typing import Literal, NamedTuple
 
@@ -204,6 +206,8 @@ class Sighting:
     """Those measured so far, by id. A run shares it among its sightings."""
     change: Change = ""
     find_areas: Callable[[Sighting], list[str]] | None = field(default=None, repr=False)
+    vague: bool = False
+    """Nothing says where in its window the thing is, as when a spot check confirms a frame."""
 
     @cached_property
     def areas(self) -> list[str]:
@@ -243,7 +247,12 @@ class Sighting:
     @cached_property
     def place(self) -> Place | None:
         if self.frame.ground:
-            return self.frame.ground.locate(*self.centre)
+            place = self.frame.ground.locate(*self.centre)
+            if self.vague and place and place.uncertainty_m and self.resolution:
+                corners = product(self.window[::2], self.window[1::2])
+                reach = self.resolution * max(math.dist(self.centre, at) for at in corners)
+                place = replace(place, uncertainty_m=place.uncertainty_m + reach)
+            return place
         return Place(*self.frame.position, None, "camera") if self.frame.position else None
 
     @property

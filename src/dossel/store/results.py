@@ -329,7 +329,8 @@ class Results:
             score, waits = float(queue.scores[row]), bool(queue.queued[row]) and not verdict
             state = verdict, waits, waits and bool(queue.is_low(row)), whole
             lazy = partial(self._observe, entry.id), self._sizes
-            rest = *lazy, self._changes.get(entry.id, ""), self.boundaries.names_of
+            vague = whole and not (entry.moved or queue.queued[row])
+            rest = *lazy, self._changes.get(entry.id, ""), self.boundaries.names_of, vague
             found.append(
                 Sighting(entry.id, entry.key, kind, score, frame, centre, window, *state, *rest)
             )

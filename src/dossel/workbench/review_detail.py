@@ -70,7 +70,7 @@ def _pages(run: Run, sighting: Sighting, album: Album) -> list[dict[str, Any]]:
     for seen in sighting.observations:
         is_led = seen.frame is home and window.intersects(seen.finding.outline)
         parts[seen.frame, None if is_led or not seen.frame.mosaic else seen.view or 0].append(seen)
-    pages = []
+    pages: list[dict[str, Any]] = []
     for (frame, tile), own in sorted(parts.items(), key=lambda part: part[0][0].order):
         if frame is home and tile is None:
             shown = () if sighting.whole else own

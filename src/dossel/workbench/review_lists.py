@@ -35,8 +35,10 @@ def listing(review: Review, name: Name, start: int, size: int, search: str) -> d
         every: Sequence[Sighting | FrameRecord]
         if name == "sample":
             every, estimate = spot_check(run, size)
+        elif name == "unexamined":
+            every = _gaps(run)
         else:
-            every = {"judged": run.judged, "frames": run.flight}.get(name, lambda: _gaps(run))()
+            every = run.judged() if name == "judged" else run.flight()
         every = [one for one in every if wanted in _text(one)] if wanted else every
         total, part = len(every), lambda a, b: every[a:b]
     start = min(start, max(total - 1, 0) // PAGE * PAGE)

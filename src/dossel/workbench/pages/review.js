@@ -260,6 +260,7 @@ export class Review {
   }
 
   #draft(change) {
+    if (!this.#current) return;
     const { id } = this.#current;
     const draft = { ...this.#details(this.#current), ...change };
     this.#drafts.set(id, draft);
