@@ -45,39 +45,30 @@ def main():
         mines = {chip["path"] for chip in csv.DictReader(file) if "_mine" in chip["tags"]}
     test = [name for name, chip in chips.items() if chip.split == "test"]
 
-    def precisions(scores, judged=()):
-        parts = (
-            chips,
-            [n for n in chips if n not in judged],
-            test,
-            [n for n in test if n not in judged],
-        )
+    def precisions(scores, judged):
+        """For each column: with the verdicts, and of the same chips without them."""
+        unjudged = ([name for name in part if name not in judged] for part in (chips, test))
         return [
-            average_precision_score([chips[n].made for n in part], [scores[n] for n in part])
-            for part in parts
+            average_precision_score([chips[n].made for n in part], [each[n] for n in part])
+            for part in (chips, test, *unjudged)
+            for each in (scores, untaught)
         ]
 
-    columns = "Verdicts", "All chips", "The unjudged", "Test part", "Its unjudged"
-    heading("Planet: average precision (target 0.97)", *columns)
+    random = np.random.default_rng(0)
+    orders = {
+        "The best 10, five times": [lambda ranked: ranked[:10]],
+        "50 at random": [lambda ranked: random.permutation(ranked)[:_VERDICTS].tolist()] * _SEEDS,
+    }
+    columns = "Verdicts", "All chips", "Test part", "The unjudged", "The test part's unjudged"
+    heading("Planet: average precision (and without the verdicts). Target: 0.97", *columns)
     with tempfile.TemporaryDirectory() as folder:
-        dossel.survey(
-            DATA / "planet", folder, **({"fast": True} if look == "0" else {"look": look})
-        )
+        dossel.survey(DATA / "planet", folder, fast=look == "0", look=None if look == "0" else look)
         with dossel.Run.open(folder) as run:
-            figures = {"None": precisions({f.name: run.score(f) for f in run.flight()})}
-        figures["The best 10, five times"] = precisions(
-            *taught(folder, chips, mines, lambda r: r[:10])
-        )
-        random = np.random.default_rng(0)
-        draws = (
-            taught(
-                folder, chips, mines, lambda r: random.permutation(sorted(r))[:_VERDICTS].tolist()
-            )
-            for _ in range(_SEEDS)
-        )
-        figures["50 at random"] = np.mean([precisions(*draw) for draw in draws], 0)
-    for name, values in figures.items():
-        row(name, *(f"{value:.3f}" for value in values))
+            untaught = {frame.name: run.score(frame) for frame in run.flight()}
+        for name, draws in orders.items():
+            figures = [precisions(*taught(folder, chips, mines, choose)) for choose in draws]
+            pairs = np.mean(figures, 0).reshape(-1, 2)
+            row(name, *("{:.3f} ({:.3f})".format(*pair) for pair in pairs))
 
 
 if __name__ == "__main__":

@@ -19,15 +19,15 @@ from dossel.sightings.records import Lead, Verdict
 
 _MOST_LESSONS, _MOST_KEPT = 320, 2000
 _BATCH = 512
-_NOISE = 0.1
-_SURE_NOISE = 2.0
+_NOISE = 0.3
+_SURE_NOISE = 1.5
 """More, for a dismissal of what the model is sure of: that is often a house known to be lawful."""
 _SHARPNESS = 2.5
 _OTHER_KIND = 0.5
 _SCORE_WIDTH, _SCORE_STEPS = 0.25, 32
 _DOUBT, _ENOUGH = 1.0, 10
-_NAMED = 1.0
-_MARGIN = 0.1
+_FAINT, _CLOSE, _NAMED = 3.5, 11.0, 6.0
+_SUREST = 0.998
 
 Rows = NDArray[np.intp]
 
@@ -60,10 +60,8 @@ class Ranking:
         if len(said := {lesson.confirmed for lesson in lessons}) == 1:
             # Being unlike a dismissed thing is no reason to rise, nor the reverse.
             moves = np.maximum(moves, 0) if True in said else np.minimum(moves, 0)
-        scores = self._own[rows] + moves + _NAMED * named
-        # The two ends are bent into 0 to 1. Clipping would lose their order.
-        beyond = scores - (middle := np.clip(scores, _MARGIN, 1 - _MARGIN))
-        return np.asarray(middle + _MARGIN * beyond / (_MARGIN + np.abs(beyond)))
+        # On the logit, a faint likeness leaves the order alone, and a close one overrules it.
+        return _shifted(self._own[rows], _FAINT * moves + _CLOSE * moves**3 + _NAMED * named)
 
     def _corrections(self, rows: Rows, lessons: Sequence[_Lesson]) -> tuple[Doubles, Floats]:
         """How far each row moves, and how like it is to what the reviewer had to name."""
@@ -165,6 +163,16 @@ def _representative(kept: Sequence[_Lesson], given: Sequence[_Lesson], most: int
 def _points(descriptors: Sequence[bytes]) -> Floats:
     packed = np.frombuffer(b"".join(descriptors), np.float16)
     return packed.reshape(len(descriptors), -1).astype(np.float32)
+
+
+def _shifted(scores: Doubles, logits: Doubles) -> Doubles:
+    """With the odds times exp(`logits`), in such a way that even 0 can rise and 1 can fall."""
+    start = scores.clip(1 - _SUREST, _SUREST)
+    end = 1 / (1 + (1 / start - 1) * np.exp(-logits.clip(-25, 25)))
+    risen = scores + (1 - scores) * (end - start) / (1 - start)
+    return np.where(logits == 0, scores, np.where(logits > 0, risen, scores * end / start)).clip(
+        0, 1
+    )
 
 
 def _alike(first: Floats, second: Floats) -> Floats:
