@@ -10,7 +10,7 @@ from PIL import Image, ImageOps
 from dossel.errors import InputError, LimitError
 from dossel.imagery.frames import find_frames
 from dossel.imagery.image import Reading
-from dossel.imagery.loader import read_crop, read_frame, read_image, read_shape, read_thumbnail
+from dossel.imagery.loader import read_crop, read_frame, read_image, read_shape
 from tests.rasters import difference, save, texture
 
 SUFFIXES = ["jpg", "png", "tif", "webp", "bmp"]
@@ -177,7 +177,7 @@ def test_crops_and_thumbnails_show_the_place_asked_for(tmp_path):
     pixels = texture(600, 800)
     path = save(tmp_path / "a.png", pixels)
     assert np.array_equal(read_crop(path, (700, -20, 900, 50)), pixels[:50, 700:])
-    assert difference(read_thumbnail(path, 160), pixels[2::5, 2::5]) < 3
+    assert difference(read_crop(path, (0, 0, np.inf, np.inf), 160), pixels[2::5, 2::5]) < 3
 
 
 @pytest.mark.filterwarnings("ignore:::PIL")

@@ -201,3 +201,15 @@ def test_a_run_opens_with_its_own_model_after_the_built_in_one_changes(card, out
     )
     with Run.open(out) as run:
         assert run.model().fingerprint == own.fingerprint
+
+
+def test_a_world_file_put_beside_a_surveyed_photo_places_it_and_keeps_its_verdict(tmp_path, out):
+    card = flight(tmp_path / "scans", 1, roofs=(0,))
+    dossel.survey(card, out, fast=True)
+    with dossel.Run.open(out) as run:
+        run.set_verdict(run.sighting("00.jpg"), dossel.Verdict(True))
+    (card / "00.jgw").write_text("0.5\n0\n0\n-0.5\n500000\n9400000\n")
+    (card / "00.prj").write_text("EPSG:31980")
+    counts = dossel.survey(card, out, fast=True).counts
+    assert (counts.confirmed, counts.to_review) == (1, 0)
+    assert float(table(out)["00.jpg"]["longitude"]) == pytest.approx(-63, abs=0.001)

@@ -114,9 +114,7 @@ def _checked(log: Log, at: int, name: str, own: Camera) -> Camera:
         if (gap := gap_m(logged, own)) > (6 * GPS_ERROR_M if logged.accuracy_m else GPS_ERROR_M):
             logged = replace(logged, accuracy_m=max(gap, logged.accuracy_m or 0))
         if logged.tilt_error and own.pitch is not None:  # the aircraft's angles, and the camera's
-            logged = Camera(
-                **{key: value for key, value in logged.state.items() if key not in _ANGLES}
-            )
+            logged = _without_angles(logged)
     if log.doubt and logged.tilt_error:
         raise log.doubt.error(
             f"a pitch of {log.doubt['pitch'][:20]} could count from the horizon or from straight"
@@ -125,6 +123,10 @@ def _checked(log: Log, at: int, name: str, own: Camera) -> Camera:
     if logged.position or own.position:
         return logged
     return replace(logged, cause="Its row in the log has no position.")
+
+
+def _without_angles(camera: Camera) -> Camera:
+    return Camera(**vars(camera) | dict.fromkeys(_ANGLES))
 
 
 def _both(name: str, logged: Camera, own: Camera) -> str:
@@ -163,13 +165,8 @@ def _by_time(log: Log, tagged: Cameras, offset: float | None) -> dict[str, Camer
             elif fix.height and not own.height:
                 cameras[name] = Camera(height=fix.height, height_source=fix.height_source)
         elif second is not None and fix.position:
-            kept = {
-                key: value
-                for key, value in fix.state.items()
-                if own.pitch is None or key not in _ANGLES
-            }
             time = f"{_moment(second).isoformat()}+00:00" if zoned else own.time
-            cameras[name] = replace(Camera(**kept), time=time)
+            cameras[name] = replace(fix if own.pitch is None else _without_angles(fix), time=time)
         elif second is None:
             cameras[name] = Camera(cause="It has no time by which to find it on the track.")
             missed.append(f"{name}, with no time")

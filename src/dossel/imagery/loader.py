@@ -63,11 +63,6 @@ def read_shape(source: Source) -> Shape:
     return opened.full_shape if isinstance(opened, Mosaic) else opened.shape
 
 
-def read_thumbnail(source: Source, longest: int = 640) -> Bytes:
-    """RGB of the whole image, no more than `longest` pixels a side."""
-    return read_crop(source, (0, 0, math.inf, math.inf), longest)
-
-
 def read_crop(source: Source, box: tuple[float, float, float, float], longest: int = 512) -> Bytes:
     """RGB of the part of `box` in the image, no more than `longest` pixels a side.
 

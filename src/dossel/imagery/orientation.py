@@ -1,7 +1,6 @@
 """EXIF orientation: read it, and turn pixels upright by it."""
 
 import struct
-from typing import TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -9,7 +8,6 @@ from numpy.typing import NDArray
 from dossel.imagery.grid import Shape
 from dossel.imagery.image import Image
 
-T = TypeVar("T", bound=np.generic)
 ORIENTATION_TAG = 274
 
 

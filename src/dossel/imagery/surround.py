@@ -17,7 +17,7 @@ _WHITE_PATCH = 33
 """A roof or glint burns out to flat white too, so away from the image's edge it takes this much."""
 _ICON_SIDE = 128
 """A picture no larger than this is no mosaic, whatever its background."""
-_CLOUD, _UNLIT = 200, 16
+_CLOUD, _UNLIT = 200, 8
 
 
 def corner_fills(image: Image) -> list[int]:

@@ -3,12 +3,11 @@
 import json
 import re
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 from dossel.errors import InputError, LimitError
 from dossel.imagery.formats import open_file
 
-T = TypeVar("T")
 Document = dict[str, Any]
 
 MAX_JSON_BYTES = 512 * 2**20

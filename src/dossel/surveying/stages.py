@@ -13,6 +13,7 @@ from functools import partial
 import numpy as np
 
 from dossel.geo.ground import Ground
+from dossel.imagery.placement import has_sidecar
 from dossel.jobs.pool import Failure, Pool
 from dossel.store import progress
 from dossel.store.database import Database
@@ -93,7 +94,13 @@ class Stages:
     def _open(self) -> list[Piece]:
         """The pieces that are not settled, in the flight's order."""
         rows = self._rows.values()
-        unknown = [row.frame for row in rows if row.tiles != 0 and row.frame.seconds is None]
+        # A world file put beside a photo makes a mosaic of it, and so may a new release.
+        unknown = [
+            row.frame
+            for row in rows
+            if row.frame.seconds is None
+            and (row.tiles != 0 or not row.examined or has_sidecar(row.frame.path))
+        ]
         opened = dict(self._pool.map(self._examiner.open, unknown, "Opening"))
         # A video or a mosaic is hashed once, and not with each of its pieces.
         shared = [
