@@ -355,3 +355,15 @@ def test_a_photo_with_no_time_is_examined_and_says_why_a_track_cannot_place_it(t
     [camera] = cameras([tagged_photo(tmp_path / "a.jpg", at=None)], CASES / "airdata.csv")
     assert (camera.position, "no time" in camera.cause) == (None, True)
     assert "a.jpg, with no time" in caplog.text
+
+
+@pytest.mark.parametrize("decimals", [2, 3, 6])
+def test_the_uncertainty_covers_what_a_spreadsheet_rounded_away(tmp_path, decimals):
+    truth = [(-5.8214 + n * 3e-4, -61.9372) for n in range(30)]
+    rows = (f"{n}.jpg,{lat:.{decimals}f},{lon:.{decimals}f}" for n, (lat, lon) in enumerate(truth))
+    (tmp_path / "log.csv").write_text("\n".join(["file,lat,lon", *rows]))
+    found = cameras([tmp_path / f"{n}.jpg" for n in range(30)], tmp_path / "log.csv")
+    for camera, at in zip(found, truth, strict=True):
+        assert (
+            distance_m(camera.position, at) <= (camera.accuracy_m or 1) < 10 ** (5 - decimals) + 1
+        )

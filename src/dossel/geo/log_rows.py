@@ -31,12 +31,22 @@ def read_fixes(rows: Sequence[Row], crs: str | None) -> list[Camera]:
     """Each row's position. `crs` is what the file or the user says of its coordinates."""
     fixed = [row for row in rows if any(row[axis].lower() not in _UNKNOWN for axis in _AXES)]
     found = dict(zip((row.line for row in fixed), _positions(fixed, crs), strict=True))
+    least = _rounding_m([at for at in found.values() if at])
     return [
-        Camera(*at, accuracy_m=abs(_measure(row, "accuracy", headings.METRES) or 0) or None)
+        Camera(*at, max(abs(_measure(row, "accuracy", headings.METRES) or 0), least) or None)
         if (at := found.get(row.line))
         else Camera()
         for row in rows
     ]
+
+
+def _rounding_m(positions: Sequence[LatLon]) -> float:
+    """A spreadsheet saves only the decimals that it shows, so that a flight moves in steps."""
+    if len(positions) >= 10 and 1 < len(set(positions)) <= len(positions) / 2:
+        for decimals in range(4):
+            if np.array_equal(np.round(positions, decimals), positions):
+                return 79_000 * 0.1**decimals  # half a step, both ways
+    return 0
 
 
 def _is_projected(row: Row) -> bool:
@@ -140,7 +150,8 @@ def _side(row: Row, axis: str) -> str:
     if said := row[f"{axis} side"]:
         return side_letter(said, axis) or "?"
     if said := row["sides"][:40]:  # Sul, SW or S/W
-        return _first_side(re.findall(r"\w{3,}|\w", said), axis)
+        letters = re.fullmatch(r"([NS])\W*([EWLO])", said, re.I)
+        return _first_side(letters.groups() if letters else re.split(r"[ ,/-]+", said), axis)
     if any(re.search("^-|[NSEWLO]$", row[each][:80].translate(MINUS_SIGNS)) for each in _AXES):
         return ""
     # In Portuguese a lone N or S may be no or yes, so unnamed columns count only in a pair.

@@ -9,7 +9,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from pkgutil import resolve_name
-from typing import IO, TYPE_CHECKING
+from typing import IO, TYPE_CHECKING, BinaryIO
 
 from dossel.errors import InputError, LimitError
 from dossel.imagery.grid import Shape
@@ -106,7 +106,7 @@ def reading_file(path: Path) -> Iterator[None]:
         raise InputError(f"{lead}{cause}.") from error
 
 
-def open_file(path: Path) -> IO[bytes]:
+def open_file(path: Path) -> BinaryIO:
     """Open a regular file. A pipe with a photo's name would block for ever."""
     mode = path.stat().st_mode
     if stat.S_ISDIR(mode):

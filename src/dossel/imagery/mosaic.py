@@ -275,7 +275,8 @@ def open_windows(
             resolution, unplaced = ground.resolution, ground.camera.cause
         layout = read_layout(dataset, reading, is_mosaic=not is_photo)
         is_striped = dataset.block_shapes[0][1] >= shape[1]
-    version = stat.st_size, stat.st_mtime_ns
-    grid, storage = (place.transform, place.crs, resolution), (layout, None, is_striped, version)
-    mosaic = Mosaic(path.absolute(), shape, 1, *grid, *storage, page, unplaced)
+    grid, version = (place.transform, place.crs, resolution), (stat.st_size, stat.st_mtime_ns)
+    mosaic = Mosaic(
+        path.absolute(), shape, 1, *grid, layout, None, is_striped, version, page, unplaced
+    )
     return mosaic.reduced(choose_reduction(shape, reading, resolution)) if resolution else mosaic

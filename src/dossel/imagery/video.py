@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from itertools import chain, dropwhile
 from pathlib import Path
+from typing import Any
 
 import av
 import numpy as np
@@ -55,11 +56,11 @@ class _Player:
         self.interval = 1 / float(stream.average_rate or stream.guessed_rate or 25)
         self._play(self.container.demux(stream))
 
-    def _play(self, packets: Iterator[av.Packet]) -> None:
+    def _play(self, packets: Iterator[av.Packet[Any]]) -> None:
         self._frames = (frame for packet in packets for frame in self.stream.decode(packet))
         self._kept: deque[tuple[float, av.VideoFrame]] = deque(maxlen=2)
 
-    def _seconds(self, item: av.Packet | av.VideoFrame) -> float | None:
+    def _seconds(self, item: av.Packet[Any] | av.VideoFrame) -> float | None:
         stamp = item.dts if item.pts is None else item.pts
         return None if stamp is None else float((stamp - self._start) * self._tick)
 
@@ -132,7 +133,7 @@ class _Player:
                     continue
                 at = float(stamp * packet.time_base) - origin
                 end = max(end, at + float((packet.duration or 0) * packet.time_base))
-                if packet.stream.index == self.stream.index:
+                if packet.stream_index == self.stream.index:
                     if at < last - max(_SLACK_SECONDS, 16 * self.interval):
                         raise InputError(
                             "its clock starts again midway; mend it with "

@@ -76,7 +76,7 @@ def pair_beside(images: Sequence[Named]) -> dict[Named, Named]:
     folders = defaultdict(list)
     for image in images:
         folders[image.path.parent].append(image)
-    pairs = {}
+    pairs: dict[Named, Named] = {}
     for folder, inside in folders.items():
         paths = [path for path in sorted(folder.iterdir()) if label_rank(path.name) in (0, 1)]
         labels = [Named(path.name, path) for path in paths if _may_hold_labels(path)]
