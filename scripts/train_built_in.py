@@ -1,6 +1,7 @@
 """Train the built-in class map: python -m scripts.train_built_in.
 
 It learns from every labelled GEOMA frame, and from the outlined pictures that are not held out.
+A few black frames and drawn ones are added.
 Run it again whenever the sweep's network changes.
 """
 
@@ -14,6 +15,7 @@ from dossel.imagery.loader import read_image
 from dossel.imagery.scale import DEFAULT_RESOLUTION
 from dossel.labels.example import Example
 from dossel.model.file import BUILT_IN_FILE, save_model
+from dossel.synthetic import draw_frame
 from dossel.teaching.training import fit_model
 from training.outlines import DATA, LABELS, paint, read_outlines
 from training.splits import split_of
@@ -46,12 +48,17 @@ def outlined(name, shapes):
 
 
 def unlit(example, random):
-    """Nothing shows in a black frame. It is left doubtful: mostly vegetation, like shadow."""
-    pixels = example.image.pixels[:160, :160] * random.choice([0, 0.02, 0.05])
-    pixels += random.normal(random.uniform(0, 8), random.uniform(0, 2), pixels.shape)
-    labels = random.choice([VEGETATION, WATER, OTHER], (80, 80), p=[0.8, 0.1, 0.1])
-    labels = labels.astype(np.uint8).repeat(2, 0).repeat(2, 1)
+    """Nothing shows in a black frame. It is taken for the deepest shadow, which is vegetation."""
+    pixels = example.image.pixels * random.choice([0, 0.02, 0.04])
+    pixels += random.normal(random.uniform(0, 5), random.uniform(0, 2), pixels.shape)
+    labels = np.full_like(example.labels, VEGETATION)
     return Example(Image(pixels.clip(0, 255).astype(np.uint8)), labels)
+
+
+def drawn(seed):
+    """The demo's ground, so that its maps look right too."""
+    pixels, labels = draw_frame(seed, ["river", "road", "track", "huts", "shadow"])
+    return Example(Image(pixels), labels)
 
 
 def main():
@@ -64,7 +71,8 @@ def main():
         for name, shapes in read_outlines().items()
         if split_of(name) == "train" and not name.startswith(("geoma", "dubai", "flights"))
     ]
-    examples = flights + others + [unlit(example, random) for example in flights[::8]]
+    examples = flights + others + [unlit(example, random) for example in flights[::14]]
+    examples += map(drawn, range(1000, 1004))
     model = fit_model(examples, BUILT_IN, Reading(resolution=DEFAULT_RESOLUTION), effort=3)
     save_model(model, BUILT_IN_FILE)
     print(f"{BUILT_IN_FILE}: {len(examples)} images, {BUILT_IN_FILE.stat().st_size:,} bytes")

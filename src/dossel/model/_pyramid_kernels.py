@@ -6,7 +6,7 @@ Inner loops run from zero over slices of a row, with no branch: that is what LLV
 import numpy as np
 from numpy import float32 as f32
 
-from dossel.arrays import Bytes, Floats, Ints, Mask
+from dossel.arrays import Bytes, Ints, Mask
 from dossel.kernels import kernel, loose_kernel
 
 LEVELS = 5
@@ -358,20 +358,3 @@ def probes(level: Bytes, block: int) -> tuple[Ints, Ints]:
             rows[1, down, across] = top + (found >> 8 & 255)
             columns[1, down, across] = left + (found & 255)
     return rows, columns
-
-
-@loose_kernel
-def pool(levels: tuple[Bytes, ...], reads: Ints) -> Floats:
-    out = np.empty((len(reads), 4), np.float32)
-    for feature in range(len(reads)):
-        values = levels[reads[feature, 0]][reads[feature, 1]].ravel()
-        total, squares, least, most = 0, 0, np.uint8(255), np.uint8(0)
-        for i in range(len(values)):
-            total += values[i]
-            squares += int(np.uint16(values[i]) * np.uint16(values[i]))
-            least, most = min(least, values[i]), max(most, values[i])
-        mean = total / len(values)
-        out[feature, 0] = mean
-        out[feature, 1] = np.sqrt(max(squares / len(values) - mean * mean, 0.0))
-        out[feature, 2], out[feature, 3] = least, most
-    return out.ravel()

@@ -15,7 +15,7 @@ from dossel.imagery.grid import Shape, reduced_shape
 from dossel.imagery.image import Image
 from dossel.kernels import kernel, loose_kernel
 from dossel.model._pyramid_kernels import colours
-from dossel.model.pyramid import BLOCK, CELL, Pyramid, band_groups, pyramid
+from dossel.model.pyramid import BLOCK, CELL, band_groups
 from dossel.networks.sweep import OUTPUTS, THIN, Swept, sweep
 from dossel.networks.vision import Look
 from dossel.networks.weights import second_look
@@ -53,10 +53,6 @@ class Features:
     @cached_property
     def look(self) -> Look:
         return second_look(self.image)
-
-    @cached_property
-    def levels(self) -> Pyramid:
-        return pyramid(self.image.pixels, self.image.valid)
 
     @property
     def colours(self) -> Bytes:

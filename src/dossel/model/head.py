@@ -14,7 +14,6 @@ from dossel.model.blocks import softmax
 from dossel.networks.vision import TAPPED, WIDTH
 
 _FEATURES = WIDTH * len(TAPPED)
-_PROTOTYPES = 256
 _SWEEP_LOGITS = np.log(np.arange(256, dtype=np.float32) / 255 + 0.02)
 """The sweep's say, by its probability. The floor keeps a sure mistake from being a veto."""
 _HEAD_CAP = 6.0
@@ -28,35 +27,22 @@ class Head:
     weights: Floats
     """(features, classes) of a logistic model."""
     bias: Floats
-    prototypes: Floats
-    """(n, features): tokens typical of the training images, labelled or not."""
 
     def scores(self, tokens: Floats) -> Floats:
         """The logits of (..., features) tokens, as (..., classes)."""
         return tokens @ self.weights + self.bias
 
-    def strangeness(self, tokens: Floats) -> Floats:
-        """Each token's cosine distance to the nearest prototype, on the last layer."""
-        return np.asarray(1 - (_direction(tokens) @ _direction(self.prototypes).T).max(-1))
-
     @classmethod
     def restore(cls, arrays: Mapping[str, NDArray[Any]], classes: int) -> Head:
-        parts = [np.array(arrays[name], np.float32) for name in ("weights", "bias", "prototypes")]
-        weights, bias, prototypes = parts
+        parts = [np.array(arrays[name], np.float32) for name in ("weights", "bias")]
+        weights, bias = parts
         if not (
             weights.shape == (_FEATURES, classes)
             and bias.shape == (classes,)
-            and prototypes.shape[1:] == (_FEATURES,)
-            and 1 <= len(prototypes) <= 16 * _PROTOTYPES
             and all((np.abs(part) < 1e6).all() for part in parts)
         ):
             raise InputError("its second look does not fit its classes")
         return cls(*parts)
-
-
-def _direction(tokens: Floats) -> Floats:
-    last = tokens[..., -WIDTH:]
-    return np.asarray(last / (np.linalg.norm(last, axis=-1, keepdims=True) + 1e-6))
 
 
 def fuse(swept: Bytes, scores: Floats) -> Bytes:

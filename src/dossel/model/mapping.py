@@ -14,7 +14,7 @@ from dossel.model.head import fuse
 from dossel.model.layer import AS_BEFORE, Layer
 from dossel.model.maps import ClassMap, class_map
 from dossel.model.model import Model
-from dossel.model.pyramid import CELL, Pyramid
+from dossel.model.pyramid import CELL, pyramid
 from dossel.model.trees import Trees
 from dossel.networks import sweep
 from dossel.networks.vision import Look
@@ -49,14 +49,6 @@ class Seen:
     def look(self) -> Look | None:
         return self.features.look if self.looked else None
 
-    @property
-    def levels(self) -> Pyramid:
-        return self.features.levels
-
-    @property
-    def stages(self) -> tuple[Bytes, ...]:
-        return (self.probabilities,)
-
     @cached_property
     def overruled(self) -> Bytes | None:
         """For each cell, how much probability the user's corrections moved to another class."""
@@ -90,7 +82,7 @@ def see(model: Model, image: Image | Features, *, look: bool = False) -> Seen:
     second, classes = look and model.looks, len(model.classes)
     layers, mapped = list(model.stack(look=look).layers), None
     if isinstance(model.base, Trees):
-        shares = model.base.probabilities(features.levels)
+        shares = model.base.probabilities(pyramid(features.image.pixels, features.image.valid))
         if look and model.head:
             shares = fuse(shares, model.head.scores(features.look.tokens))
     elif model.base:

@@ -93,7 +93,7 @@ def model_bytes(model: Model) -> bytes:
     elif model.base:
         settings["pixelwise"], parts["pixelwise"] = model.base.state()
     if model.head:
-        parts["head"] = vars(model.head) | {"prototypes": model.head.prototypes.astype(np.float16)}
+        parts["head"] = vars(model.head)
     for name, stack in (("fast", model.fast), ("second", model.second)):
         if stack and stack.layers:
             parts[name] = {"cells": stack.cells, "labels": stack.labels}

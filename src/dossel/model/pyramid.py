@@ -7,7 +7,7 @@ read in place: nothing is upsampled into a stack of the image's size.
 from dataclasses import dataclass
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike
 
 from dossel.arrays import Bytes, Ints, Mask
 from dossel.model import _pyramid_kernels as kernels
@@ -86,15 +86,6 @@ class Pyramid:
             np.clip(np.ravel(columns) // CELL, 0, self.grid[1] - 1).astype(np.int32),
         )
 
-    def planes(self, step: int) -> Bytes:
-        """The features of every `step`th pixel, as (features, rows, columns)."""
-        rows, columns = np.mgrid[0 : self.shape[0] : step, 0 : self.shape[1] : step]
-        return self.at(rows + step // 2, columns + step // 2).reshape(-1, *rows.shape)
-
-    def plane(self, name: str, level: int) -> Bytes:
-        """One of the first three bands' planes, by its name in `feature_names`."""
-        return np.asarray(self.groups[0][level][PLANE_NAMES.index(name)])
-
     def probes(self) -> tuple[Ints, Ints]:
         """Rows and columns, (2, blocks down, blocks across), of two cells in each block.
 
@@ -102,11 +93,6 @@ class Pyramid:
         too thin to cover the middle would be.
         """
         return kernels.probes(self.groups[0][0], BLOCK)
-
-    def descriptor(self) -> NDArray[np.float16]:
-        """The whole image in one vector: the mean, deviation and extremes of every plane."""
-        pooled = [kernels.pool(levels, _READS) for levels in self.groups]
-        return np.concatenate(pooled).astype(np.float16)
 
 
 def pyramid(pixels: Bytes, valid: Mask | None = None) -> Pyramid:

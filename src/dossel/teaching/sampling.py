@@ -67,10 +67,13 @@ def sample_cells(
 
 
 def _more_of_the_same(colours: Bytes, cells: Bytes, earlier: Bytes) -> tuple[Bytes, Mask]:
-    """Labels for the even ground round each stroke that contradicts the model, and all the ground
-    of those colours. One stroke on a lake then teaches its shores too."""
+    """Labels for the even ground round each stroke that contradicts the model, so that a stroke on
+    a lake teaches its shores too; and the ground that is broadly alike, which is no anchor.
+
+    Neither takes in ground that the model tells from the stroke's.
+    """
     more, alike = np.zeros_like(cells), np.zeros(cells.shape, bool)
-    smooth = cv2.blur(cv2.merge(list(colours[:4])), (3, 3))
+    fine, broad = (cv2.blur(cv2.merge(list(colours[:4])), (side, side)) for side in (3, 11))
     for label in labels_in(cells):
         _, strokes, sizes, _ = cv2.connectedComponentsWithStats((cells == label).view(np.uint8))
         is_wrong = earlier[label - 1] < 128 if label <= len(earlier) else cells > 0
@@ -78,15 +81,20 @@ def _more_of_the_same(colours: Bytes, cells: Bytes, earlier: Bytes) -> tuple[Byt
         wrong[2 * wrong < sizes[:, cv2.CC_STAT_AREA]] = 0  # a sound stroke that strays a little
         for number in np.argsort(-wrong)[: min(np.count_nonzero(wrong), _MOST_GROWN)]:
             stroke = strokes == number
-            low, high = np.percentile(smooth[stroke], [10, 90], axis=0)
-            middle, reach = (low + high) / 2, np.minimum((high - low) / 2, _SPREAD) + _LEEWAY
-            near = cv2.inRange(smooth, middle - reach, middle + reach)
-            parts = cv2.connectedComponents(cv2.erode(near, np.ones((3, 3))), connectivity=4)[1]
+            same = earlier[earlier[:, stroke].sum(1).argmax()] > 127
+            near = cv2.erode((same & _like(fine, stroke)).view(np.uint8), np.ones((3, 3)))
+            parts = cv2.connectedComponents(near, connectivity=4)[1]
             grown = np.isin(parts, parts[stroke & (parts > 0)], kind="table")
             if np.isin(cells[grown], (0, label)).all():  # else the user tells them apart
                 more[grown & (cells == 0)] = label
-                alike |= near > 0
+                alike |= (near > 0) | same & _like(broad, stroke)
     return more, alike
+
+
+def _like(colours: np.ndarray, stroke: Mask) -> Mask:
+    low, high = np.percentile(colours[stroke], [10, 90], axis=0)
+    middle, reach = (low + high) / 2, np.minimum((high - low) / 2, _SPREAD) + _LEEWAY
+    return np.asarray(cv2.inRange(colours, middle - reach, middle + reach) > 0)
 
 
 def _cell_labels(labels: Bytes) -> Bytes:

@@ -78,8 +78,11 @@ def fit_model(
             if not any(sample.labels.any() for sample in samples):
                 raise InputError("No pixel is labelled, so there is nothing to learn from.")
             under = stack_to_correct(start, look=look) if start else None
-            options = {"seed": seed, "effort": effort}
-            stacks.append(learn(samples, len(classes), under, progress=progress, **options))
+            stacks.append(
+                learn(
+                    samples, classes, under, look=look, seed=seed, effort=effort, progress=progress
+                )
+            )
     second, head = (stacks[1], model.head) if any(looks) else (None, None)
     return replace(model, classes=tuple(classes), head=head, fast=stacks[0], second=second)
 

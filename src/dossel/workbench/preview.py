@@ -77,7 +77,7 @@ class Preview:
             if samples.keys() != self._samples.keys():
                 self._layer, under = None, stack_to_correct(self.start, look=False)
                 if any(sample.labels.any() for sample in samples.values()):
-                    stack = learn(list(samples.values()), len(self._painting.classes), under)
+                    stack = learn(list(samples.values()), self._painting.classes, under)
                     self._layer = None if stack is under else stack.layers[-1]
                 self._samples = samples
             return self._layer
