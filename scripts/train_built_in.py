@@ -69,9 +69,10 @@ def main():
     others = [
         outlined(name, shapes)
         for name, shapes in read_outlines().items()
-        if split_of(name) == "train" and not name.startswith(("geoma", "dubai", "flights"))
+        if split_of(name) == "train" and name.startswith(("woods", "scenes", "wild"))
     ]
-    examples = flights + others + [unlit(example, random) for example in flights[::14]]
+    # The flights are the ground that it is for, and their labels are the most exact.
+    examples = 3 * flights + others + [unlit(example, random) for example in flights[::14]]
     examples += map(drawn, range(1000, 1004))
     model = fit_model(examples, BUILT_IN, Reading(resolution=DEFAULT_RESOLUTION), effort=3)
     save_model(model, BUILT_IN_FILE)

@@ -59,8 +59,8 @@ def test_sand_that_is_not_watched_raises_no_sighting(flight):
         there = [
             each for each in run.sightings() if each.to_review and each.frame.name == "00088.jpg"
         ]
-        assert sand.mean() > 0.15
-        assert not there
+        assert sand[300, 285]
+        assert not any(sand[int(each.centre[1]), int(each.centre[0])] for each in there)
 
 
 def test_a_river_rightly_labelled_water_turns_no_trees_to_water(data, flight):

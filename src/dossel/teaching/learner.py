@@ -6,7 +6,7 @@ right, on the unpainted ground of the same images, and on the cells that the mod
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import astuple, dataclass, replace
 
 import numpy as np
 from numpy.random import Generator
@@ -40,11 +40,11 @@ _CORRECTION = {
     False: _Settings(240, 0.02, 0.3, 0.1, (1, 1, 1.5, 1)),
     True: _Settings(400, 0.01, 0.3, 0.1, (0.2, 1, 1, 1.5, 1)),
 }
-_REMEMBERED = {False: 4000, True: 360}
+_REMEMBERED = {False: 3800, True: 340}
 """Each of the three is without the second look's tokens, and with them."""
 _HIDDEN, _BATCH, _EPOCH = 32, 256, 60
 _STROKES, _ANCHORS, _MEMORY = 0.15, 0.3, 0.55
-"""A correction's shares of the cells that it is shown."""
+"""A correction's shares of the cells that it is shown. The first grows with the images painted."""
 _HINTS = {"water": ["water"], "other": ["road", "building", "boat"]}
 _HINTS |= {name: [name] for name in _HINTS["other"]}
 _HINT_GAIN, _HINT_FLOOR = 1.2, -2.5
@@ -78,7 +78,7 @@ def learn(
     table = np.concatenate([sample.table for sample in samples])
     labels = np.concatenate([sample.labels for sample in samples])
     # A rare class is usually the one that is being looked for.
-    odds = (np.bincount(labels).clip(1) ** -0.5)[labels] * (labels > 0)
+    odds = (np.bincount(labels).clip(1) ** (-0.5 / effort))[labels] * (labels > 0)
     kept = _varied(table, odds, _REMEMBERED[look] // (4 if start else 1), random)
     cells = table[kept].astype(np.float16)
     if start is None:
@@ -86,7 +86,9 @@ def learn(
         problem = _Problem(
             table, sources, answers, np.eye(len(answers), dtype="f4")[labels - 1], odds
         )
-        settings = replace(_NEW[look], steps=_NEW[look].steps * effort)
+        # With more to learn from, it needs less holding back.
+        steps, rate, noise, decay, emphasis = astuple(_NEW[look])
+        settings = _Settings(steps * effort, rate, noise / effort, decay / effort**2, emphasis)
         layer = _fit(problem, _hints(problem, classes), settings, random, progress)
         return Stack((layer,), cells, labels[kept])
 
@@ -99,7 +101,8 @@ def learn(
     fit = np.where(labels[:, None] > 0, labels[:, None] == answers, earlier[:, answers])
     fit[:, AS_BEFORE] = np.where(labels > 0, was_right, 1)
     remembered = start.cells.reshape(-1, table.shape[1])
-    problem = _anchored(_Problem(table, sources, answers, fit, odds), remembered, start.labels)
+    own, share = _Problem(table, sources, answers, fit, odds), _STROKES * len(samples) ** 0.7
+    problem = _anchored(own, remembered, start.labels, min(share, 2))
     layer = _fit(problem, _hints(problem, ()), _CORRECTION[look], random, progress)
     older = np.sort(random.permutation(len(remembered))[: _REMEMBERED[look] - len(kept)])
     cells = np.vstack([remembered[older], cells])
@@ -116,10 +119,10 @@ def _varied(table: Floats, odds: Floats, count: int, random: Generator) -> NDArr
     return np.unique(pool[draw(gaps.clip(1e-3), count, random)])
 
 
-def _anchored(own: _Problem, cells: NDArray[np.float16], labels: Bytes) -> _Problem:
+def _anchored(own: _Problem, cells: NDArray[np.float16], labels: Bytes, share: float) -> _Problem:
     fit = np.asarray((labels[:, None] == own.answers) | (own.answers == AS_BEFORE), np.float32)
     is_anchor = own.odds == 0
-    odds = _STROKES * own.odds / own.odds.sum() + _ANCHORS * is_anchor / is_anchor.sum().clip(1)
+    odds = share * own.odds / own.odds.sum() + _ANCHORS * is_anchor / is_anchor.sum().clip(1)
     return replace(
         own,
         table=np.concatenate([own.table, cells]),

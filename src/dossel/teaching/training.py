@@ -49,8 +49,8 @@ def fit_model(
     """Train on `examples`, which are read once each and never held together.
 
     With a `start`, whose classes must come first in `classes`, the examples correct that model
-    and need not show every class. `effort` multiplies the views, cells and steps of a new model.
-    The same call gives the same model.
+    and need not show every class. `effort` multiplies the views, cells and steps of a new model,
+    for a large and varied set. The same call gives the same model.
     """
     looks = [False, True] if not fast and (start is None or start.looks) else [False]
     if any(looks):
