@@ -23,13 +23,13 @@ from dossel.sightings.registration import Before, Sheet, before_of, drawn, edges
 from dossel.sightings.thumbnails import encoded
 
 _SAME_EDGES, _SAME_OUTLINE = 0.35, 0.45
-_SUSPECTED = -1.5  # a logit
-_SAME_FEATURES = 0.6
+_SURE = 1.5  # a logit
+_SAME_FEATURES, _SAME_SMALL, _UNLIKE_TO_LIKE = 0.65, 0.85, (0.15, 0.6)  # cosines
 _MOSTLY = 0.6
 # What counts as added: this length of road, or a roof or a patch of this width.
 _LEAST_ROAD_M, _LEAST_ROOF_M, _LEAST_PATCH_M = 25.0, 8.0, 12.0
 _LEAST_PIXELS = 1.5  # of the earlier picture, across a thing that it could have shown
-_CONTEXT, _BLUR = 48, 4
+_CONTEXT, _BLUR, _HUT_PIXELS = 48, 4, 300
 _LEAST_OUTSIDE = 0.05
 
 Part = tuple[slice, slice]
@@ -93,9 +93,7 @@ class _Witnesses:
     def _added(self, seen: Observation, part: Part, mask: Mask, known: Mask, found: Mask) -> Mask:
         kind, nothing = seen.finding.kind, np.zeros_like(mask)
         added = known & ~found
-        # The features are too coarse to tell that a hut was not there.
-        witnesses = self._same_edges, self._there, self._same_features
-        for witness in witnesses[:2] if kind in COUNTED else witnesses:
+        for witness in (self._same_edges, self._there, self._same_features):
             if not (added := self._enough(kind, added, known)).any():
                 return nothing
             added &= ~witness(kind, part, added if kind in COUNTED else mask)
@@ -166,20 +164,24 @@ class _Witnesses:
         return np.asarray(local(ours, theirs) >= _SAME_EDGES * np.sqrt(powers))
 
     def _there(self, kind: str, part: Part, mask: Mask) -> Mask:
-        """A mere suspicion counts only on ground that still looks somewhat the same."""
+        """The less the ground looks the same, the surer the network must be."""
         if (output := "clearing" if kind == "mining" else kind) not in MADE:
             return np.zeros_like(mask)
         cells = np.ascontiguousarray(self._swept_before.logits[..., OUTPUTS.index(output)])
         slack = self._before.slack[part]
         reach = round(float(slack[np.isfinite(slack)].max(initial=0)) / 4)
         logits = self._on(part, cv2.dilate(cells, np.ones((2 * reach + 1,) * 2, np.uint8)), 4)
-        there, suspected = logits >= 0, logits >= _SUSPECTED
-        if (mask & suspected & ~there).any():
-            there |= suspected & (self._on(part, self._likeness, 8) >= _SAME_FEATURES / 2)
-        return there
+        if not (mask & (np.abs(logits) < _SURE)).any():
+            return logits > 0
+        likeness = self._on(part, self._likeness, 8)
+        return np.asarray(logits >= np.interp(likeness, _UNLIKE_TO_LIKE, (_SURE, -_SURE)))
 
     def _same_features(self, kind: str, part: Part, mask: Mask) -> Mask:
-        return self._on(part, self._likeness, 8) >= _SAME_FEATURES
+        """A track's or a roof's are largely those of the woods round it, and a hut's wholly."""
+        if kind in COUNTED and mask.sum() < _HUT_PIXELS:
+            return np.zeros_like(mask)
+        least = _SAME_SMALL if kind in ("road", *COUNTED) else _SAME_FEATURES
+        return self._on(part, self._likeness, 8) >= least
 
     @cached_property
     def _likeness(self) -> Floats:
