@@ -41,14 +41,14 @@ def hectares(folder: Path, most: int) -> None:
         )
     row(f"Hectares covered, worst of {len(errors)} flights", f"{max(errors):.1%} off", "10%")
     dossel.survey(card := DATA / "flights" / "brighton", folder / "brighton", fast=True)
-    row("Brighton, in the report", f"{covered_ha(folder / 'brighton'):.2f} ha", "about 1.4")
+    row("Brighton, in the report", f"{covered_ha(folder / 'brighton'):.2f} ha", "about 1.3")
     dossel.segment(card, folder / "maps", fast=True, areas=True)
     rows = csv.DictReader((folder / "maps" / "areas.csv").read_text().splitlines())
-    row("Brighton, in areas.csv", f"{sum(float(r['hectares']) for r in rows):.2f} ha", "about 1.4")
+    row("Brighton, in areas.csv", f"{sum(float(r['hectares']) for r in rows):.2f} ha", "about 1.3")
 
 
 def spread(folder: Path, frames: int) -> None:
-    """Repeat a run in rows across the ground. One copy in ten keeps its sightings to review."""
+    """Repeat a run in rows across the ground."""
     step = 10_000
 
     def shifted(column: str) -> str:
@@ -60,19 +60,19 @@ def spread(folder: Path, frames: int) -> None:
     own = {
         name: f"{name} + ?1" for name in ("id", "frame", "view", "sighting", "thing", "position")
     }
-    own |= {"name": "?1 || '/' || name", "queued": "queued AND ?4"}
+    own |= {"name": "?1 || '/' || name"}
     own |= {name: shifted(name) for name in ("ground", "corrected")}
     with Database(folder) as database, database.writing():
         [(count,)] = database.rows("SELECT count(*) FROM frames")
         copies = [
-            (n * step, n // _COPIES_ACROSS * _APART[0], n % _COPIES_ACROSS * _APART[1], n % 10 == 0)
+            (n * step, n // _COPIES_ACROSS * _APART[0], n % _COPIES_ACROSS * _APART[1])
             for n in range(1, -(-frames // count))
         ]
         for table in ("frames", "views", "maps", "sightings", "findings"):
             names = [column[1] for column in database.rows(f"PRAGMA table_info({table})")]
             values = ", ".join(own.get(name, name) for name in names)
             query = f"INSERT INTO {table} SELECT {values} FROM {table} WHERE {names[0]} < {step}"
-            database.write(f"{query} AND ?4 IN (0, 1)", copies)
+            database.write(f"{query} AND ?3 NOTNULL", copies)
 
 
 def mapping(folder: Path) -> None:

@@ -6,6 +6,7 @@ The tests have no network and little time, so each command that can take `--fast
 import json
 import shutil
 import time
+import zipfile
 from pathlib import Path
 from xml.etree import ElementTree
 
@@ -176,3 +177,10 @@ def test_the_same_flight_again_has_nothing_new(follow):
     follow("change.md")
     with dossel.Run.open("june") as run:
         assert {sighting.change for sighting in run.sightings()} == {"known"}
+
+
+def test_a_case_is_made(follow):
+    follow("case.md", confirm_the_best)
+    with dossel.Run.open("run") as run:
+        assert {sighting.area_name for sighting in run.sightings()} == {"Reserve"}
+    assert "sightings/001.html" in zipfile.ZipFile("case.zip").namelist()

@@ -12,11 +12,13 @@ from hypothesis import given
 from hypothesis import strategies as st
 from pyproj import Geod, Transformer
 from shapely import box
+from shapely.affinity import rotate, translate
 
 import dossel
 from dossel.errors import InputError
-from dossel.geo.coordinates import distance_m
+from dossel.geo.coordinates import distance_m, offset_m, offsets_m
 from dossel.geo.flat import FlatMap
+from dossel.geo.tags import read_camera
 from dossel.labels.outlines import read_outlines
 from dossel.sightings.records import Verdict
 from dossel.sightings.totals import totals
@@ -193,6 +195,18 @@ def test_outlines_that_cannot_apply_are_warned_of(tmp_path, caplog):
         states(tmp_path / "other")
 
 
+def test_spots_on_the_map_are_the_sightings_places(tmp_path):
+    card = site.fly(tmp_path / "card")
+    for name, xmp in {"tilted": NADIR | {"GimbalPitchDegree": -50}, "bare": {}}.items():
+        tagged_photo(
+            card / f"{name}.jpg", site.ground(), at=site.position(9000, len(name)), xmp=xmp
+        )
+    with dossel.Run.open(survey(tmp_path, card)) as run:
+        coverage, sightings = run.covered(), run.sightings()
+        places = offsets_m(coverage.flat.origin, [one.place.position for one in sightings])
+        assert coverage.spots(sightings) == pytest.approx(places, abs=0.01)
+
+
 @given(st.floats(-70, 70), st.floats(-180, 180), st.floats(-4e5, 4e5), st.floats(-4e5, 4e5))
 def test_sizes_on_the_flat_map_are_true_far_from_its_origin(latitude, longitude, x, y):
     flat, plot, earth = (
@@ -216,10 +230,18 @@ def test_the_areas_of_overlapping_maps_add_up_to_the_ground(tmp_path):
 
 
 def test_brighton_is_about_its_true_size(data, tmp_path):
+    """By its camera's 3.61 mm lens and 6.17 mm sensor, on legs that run north-east."""
+    cameras = [read_camera(path) for path in (data / "flights" / "brighton").iterdir()]
+    frames = []
+    for camera in cameras:
+        half = camera.height * 6.17 / 3.61 / 2
+        frame = rotate(box(-half, -half * 9 / 16, half, half * 9 / 16), -45)
+        frames.append(translate(frame, *offset_m(cameras[0].position, camera.position)))
+    true = shapely.union_all(frames).area / 1e4
     dossel.segment(card := data / "flights" / "brighton", tmp_path / "maps", fast=True, areas=True)
-    assert hectares_in(tmp_path / "maps", "hectares") == pytest.approx(1.4, rel=0.1)
+    assert hectares_in(tmp_path / "maps", "hectares") == pytest.approx(true, rel=0.1)
     whole = summed(survey(tmp_path, card))[None]
-    assert whole.examined_ha + whole.hidden_ha == pytest.approx(1.4, rel=0.1)
+    assert whole.examined_ha + whole.hidden_ha == pytest.approx(true, rel=0.1)
 
 
 @pytest.mark.parametrize("pitch", [-90, -50])
@@ -235,3 +257,23 @@ def test_a_located_photos_map_opens_in_its_place(tmp_path, pitch):
         x, y = rasterio.transform.xy(points, 300, 100, offset="ul")
         found = Transformer.from_crs(crs.to_wkt(), "EPSG:4326").transform(x, y)
         assert distance_m(found, true) < (0.1 if pitch == -90 else 5)
+
+
+def test_a_placed_map_still_serves_as_its_photos_labels(tmp_path):
+    photo = tagged_photo(tmp_path / "card" / "a.jpg", site.ground())
+    dossel.segment(photo, maps := tmp_path / "maps", fast=True)
+    assert dossel.segment(photo, maps, fast=True, polygons=True).kept == 1
+    assert dossel.evaluate(maps, maps / "a.png").total.error == 0
+    assert dossel.train(photo.parent, tmp_path / "m.dossel", labels=maps / "a.png", fast=True)
+    tagged_photo(photo, site.ground(), at=None)
+    dossel.segment(photo, maps, fast=True)
+    assert not (maps / "a.png.aux.xml").exists()
+
+
+def test_a_new_survey_in_the_workbench_keeps_the_outlines(tmp_path):
+    everything = site.geojson(tmp_path / "a.geojson", {"Vila": box(0, 0, 300, 200)})
+    folder = survey(tmp_path, area=everything, known=everything)
+    dossel.survey(tmp_path / "card", tmp_path / "again", fast=True)
+    with dossel.Run.open(folder) as earlier, dossel.Run.open(tmp_path / "again") as run:
+        run.adopt(earlier)
+        assert {(s.area_name, s.change) for s in run.queue()} == {("Vila", "known")}

@@ -1,5 +1,7 @@
 import io
+import shutil
 import zipfile
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -94,3 +96,12 @@ def test_a_click_opens_a_box_judges_many_and_the_dossier_downloads(surveyed):
         assert sum(name.startswith("sightings/") for name in names) == len(sightings)
         assert not errors
         assert all(url.startswith((address, "blob:", "data:")) for url in asked)
+
+
+def test_a_run_of_format_1_is_draped_from_its_card(tmp_path):
+    stored = shutil.copytree(Path(__file__).parents[1] / "stored" / "0.1.0", tmp_path / "stored")
+    with dossel.Run.open(stored / "run") as run:
+        position = run.frame("DJI_0012.JPG").position
+    with opened(stored / "run") as page:
+        assert page.get("map")["examined"] > 0
+        assert (colour(page, position) != colour(page, position, pictures=False)).any()

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import shapely
 
-from dossel.geo.coordinates import Floats, LatLon, offsets_m, positions_at
+from dossel.geo.coordinates import Floats, LatLon, moved, offsets_m, positions_at
 from dossel.geo.ground import Ground
 
 _STRAIGHT_PIXELS = 2048  # a mosaic's grid bends against the meridians
@@ -28,6 +28,13 @@ class FlatMap(NamedTuple):
 
     def points(self, ground: Ground, pixels: Any) -> Floats:
         return offsets_m(self.origin, ground.positions(pixels))
+
+    def homography(self, ground: Ground) -> Floats:
+        """As `points`, for a located photo that looks down. NaN for any other frame."""
+        if ground.transform or ground.camera.oblique or not (position := ground.position):
+            return np.full((3, 3), np.nan)
+        (east, north), (x, y) = offsets_m(self.origin, [position, moved(position, 1, 1)])
+        return np.array([[x - east, 0, east], [0, y - north, north], [0, 0, 1]]) @ ground.homography
 
     def from_pixels(self, ground: Ground, shapes: Any) -> Any:
         """The parts of shapes in a located frame that lie short of its horizon."""

@@ -289,6 +289,11 @@ class Ground:
         return replace(self, correction=correction)
 
     @property
+    def homography(self) -> Floats:
+        """From a located photo's pixels to metres east and north of `position`, at any range."""
+        return self._corrector @ self._level
+
+    @property
     def _lens(self) -> tuple[float, float] | None:
         """The focal length in pixels and the height in metres, if enough is known of them."""
         focal, height, stretch = self.camera.focal, self.camera.height, self.camera.stretch

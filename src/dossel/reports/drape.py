@@ -24,7 +24,7 @@ class Drape:
 
     def __init__(self, run: Run, coverage: Coverage) -> None:
         self._run, self._coverage, self._flight = run, coverage, run.flight()
-        bounds = coverage.views[:, 2:]
+        bounds = coverage.bounds
         self._middles = (bounds[:, :2] + bounds[:, 2:]) / 2
         self._side = float(np.median((bounds[:, 2:] - bounds[:, :2]).min(1))) if len(bounds) else 1
         self.least_scale = _LEAST_PIXELS / self._side if len(bounds) > _FEW else 0
@@ -36,7 +36,7 @@ class Drape:
             return
         nearest = np.full(pixels.shape[:2], np.inf, np.float32)
         for row in self._thinned(sheet):
-            west, south, east, north = self._coverage.views[row, 2:]
+            west, south, east, north = self._coverage.bounds[row]
             start, end = sheet.at(np.array([[west, north], [east, south]]))
             is_small = (end - start).max() <= _SMALL
             left, top = np.clip(np.floor(start), 0, nearest.shape[::-1]).astype(int).tolist()
@@ -60,7 +60,7 @@ class Drape:
     def _thinned(self, sheet: Sheet) -> list[int]:
         """Of the views that lie almost on one another, as a video's do, one will do."""
         rows = np.sort(self._coverage.footprints.query(shapely.box(*sheet.bounds)))
-        cells = np.floor(self._coverage.views[rows, 2:] * _STEPS_ACROSS / self._side)
+        cells = np.floor(self._coverage.bounds[rows] * _STEPS_ACROSS / self._side)
         return list(rows[np.unique(cells, axis=0, return_index=True)[1]].tolist())
 
     def _load(

@@ -22,9 +22,10 @@ def gpx_tracks(run: Run) -> list[Any]:
     share = TRACK_POINTS / max(sum(len(frames) for frames, _ in flown), 1)
     for frames, positions in flown:
         kept = _corners(offsets_m(tuple(positions[0]), positions), int(share * len(frames)))
+        places = positions[kept].round(7).tolist()
         points = [
-            GPXTrackPoint(*positions[at].round(7).tolist(), time=utc(frames[at].camera.time))
-            for at in kept
+            GPXTrackPoint(latitude, longitude, time=utc(frames[at].camera.time))
+            for at, (latitude, longitude) in zip(kept, places, strict=True)
         ]
         track.segments.append(GPXTrackSegment(points))
     return [track] if flown else []

@@ -67,7 +67,7 @@ class Track(NamedTuple):
 
 def extent(coverage: Coverage, track: Track, areas: Sequence[Named], marks: Doubles) -> Doubles:
     """The corners of the flight, and of the areas near it that would not make it a speck."""
-    points = np.vstack([coverage.views[:, 2:].reshape(-1, 2), *track.flown, marks])
+    points = np.vstack([coverage.bounds.reshape(-1, 2), *track.flown, marks])
     corners = np.array([points.min(0), points.max(0)]) if len(points) else np.zeros((2, 2))
     reach = 1.5 * max(*np.ptp(corners, axis=0), _LEAST_SPAN_M)
     bounds = shapely.bounds([area.shape for area in areas]).reshape(-1, 2, 2)

@@ -11,8 +11,9 @@ import shapely
 from dossel.arrays import Doubles
 from dossel.geo.coordinates import offsets_m
 from dossel.geo.flat import FlatMap, united
-from dossel.sightings.records import FrameRecord, View
+from dossel.sightings.records import FrameRecord, Sighting, View
 
+VIEW_COLUMNS = 15
 _LEAST_JUMP_M, _JUMP_STEPS = 500.0, 20
 
 Seen = tuple[View, shapely.Geometry, shapely.Geometry]
@@ -28,7 +29,26 @@ class Coverage:
     hidden: shapely.Geometry
     """What frames show, but none of them clearly."""
     views: Doubles
-    """A row for each view that has a footprint: its frame's order, its id, and its bounds."""
+    """A row for each view that has a footprint: its frame's order, its id, its bounds, and the
+    nine numbers of its frame's `FlatMap.homography`."""
+
+    @property
+    def bounds(self) -> Doubles:
+        return self.views[:, 2:6]
+
+    def spots(self, sightings: Sequence[Sighting]) -> Doubles:
+        """Their places on the map, or NaN: for many thousands, in a blink."""
+        spots = np.full((len(sightings), 2), np.nan)
+        if len(self.views) and sightings:
+            orders = [sighting.frame.order for sighting in sightings]
+            rows = self.views[np.searchsorted(self.views[:-1, 0], orders)]
+            pixels = np.array([(*sighting.centre, 1) for sighting in sightings])
+            moved = np.einsum("nij,nj->ni", rows[:, 6:].reshape(-1, 3, 3), pixels)
+            spots = np.where(rows[:, :1] == np.c_[orders], moved[:, :2] / moved[:, 2:], np.nan)
+        for at in np.flatnonzero(np.isnan(spots[:, 0])).tolist():
+            if place := sightings[at].place:
+                spots[at] = offsets_m(self.flat.origin, place.position)
+        return spots
 
     def missed(self, area: shapely.Geometry) -> shapely.Geometry:
         """The part of an area that no frame shows."""
@@ -37,7 +57,7 @@ class Coverage:
     @cached_property
     def footprints(self) -> shapely.STRtree:
         """Of the bounds of `views`."""
-        return shapely.STRtree(shapely.box(*self.views[:, 2:].T))
+        return shapely.STRtree(shapely.box(*self.bounds.T))
 
 
 def cover(
@@ -63,14 +83,17 @@ def cover(
             clear.append(flat.from_pixels(ground, united(whole - united(hidden))))
         else:
             clear.append(shapes[0])
+        matrix = flat.homography(ground).ravel().tolist()
         for view, shape in zip(views, shapes[-len(views) :], strict=True):
-            rows += [(frame.order, view.id, *shape.bounds)] if shape else []
+            rows += [(frame.order, view.id, *shape.bounds, *matrix)] if shape else []
     examined = united(clear)
     # Two placings of one edge differ by a hair.
     hidden_ground = united(united(shown) - examined)
     parts = shapely.get_parts(hidden_ground)
     parts = parts[shapely.area(parts) > 0.01 * shapely.length(parts)]
-    return Coverage(flat, examined, shapely.multipolygons(parts), np.reshape(rows, (-1, 6)))
+    return Coverage(
+        flat, examined, shapely.multipolygons(parts), np.reshape(rows, (-1, VIEW_COLUMNS))
+    )
 
 
 def legs(flight: Sequence[FrameRecord]) -> Iterator[tuple[list[FrameRecord], Doubles]]:

@@ -11,7 +11,7 @@ from dossel.detection.results import REVIEW_THRESHOLD
 from dossel.geo.flat import FlatMap
 from dossel.labels.outlines import Named
 from dossel.sightings.boundaries import lawful
-from dossel.sightings.coverage import Coverage
+from dossel.sightings.coverage import VIEW_COLUMNS, Coverage
 from dossel.store.database import Database
 from dossel.store.loading import Frames, load_observations
 
@@ -72,7 +72,8 @@ def load_coverage(database: Database) -> Coverage | None:
     for origin, examined, hidden, views in database.rows("SELECT * FROM coverage"):
         with database.unpacking():
             flat, shapes = FlatMap(tuple(json.loads(origin))), shapely.from_wkb([examined, hidden])
-            return Coverage(flat, shapes[0], shapes[1], np.frombuffer(views, "<f8").reshape(-1, 6))
+            rows = np.frombuffer(views, "<f8").reshape(-1, VIEW_COLUMNS)
+            return Coverage(flat, shapes[0], shapes[1], rows)
     return None
 
 

@@ -147,9 +147,10 @@ class Run(Results):
             }
             left = self._copy(earlier, ours)
             self.database.set_fact("joined", None)
+        with self._lock:  # not in the transaction, for the threads that align the frames read too
             self._load()
-            kept = {role: areas.load_outlines(earlier.database, role) for role in areas.ROLES}
-            self.set_outlines({role: outlines for role, outlines in kept.items() if outlines})
+        kept = {role: areas.load_outlines(earlier.database, role) for role in areas.ROLES}
+        self.set_outlines({role: outlines for role, outlines in kept.items() if outlines})
         return left
 
     def set_outlines(self, given: Mapping[areas.Role, Iterable[Named]]) -> None:
@@ -191,6 +192,7 @@ class Run(Results):
     def _editing(self, reshapes: bool = True) -> Iterator[None]:
         self.database.check_writable()
         with self._lock:
+            self.refresh()  # first outside the transaction, since it may have frames to align
             try:
                 with self.database.writing():
                     self.refresh()

@@ -65,8 +65,9 @@ class Overlaps:
         return np.asarray(np.nan_to_num(ground.resolutions(pixels) ** 2) / photos)
 
     def _footprint(self, ground: Ground) -> shapely.Geometry | None:
-        corners = self._flat.points(ground, ground.border) if ground.located else []
-        return shapely.Polygon(corners) if len(corners) else None
+        if not (ground.located and len(border := ground.border)):
+            return None
+        return shapely.Polygon(self._flat.points(ground, border))
 
 
 def weighted_hectares(path: Path, weights: Doubles, count: int) -> list[float]:

@@ -2,6 +2,7 @@
 
 import math
 from functools import lru_cache
+from itertools import compress
 from typing import Annotated, Any
 
 import numpy as np
@@ -11,13 +12,12 @@ from fastapi.responses import JSONResponse
 
 from dossel.arrays import Doubles
 from dossel.errors import InputError
-from dossel.geo.coordinates import LatLon, offsets_m, positions_at
+from dossel.geo.coordinates import positions_at
 from dossel.labels.outlines import Named
 from dossel.reports.drape import Drape
 from dossel.reports.shading import Sheet, hatch
 from dossel.reports.track import Track, extent
 from dossel.sightings.coverage import Coverage
-from dossel.sightings.records import Sighting
 from dossel.sightings.thumbnails import encoded
 from dossel.store.run import Run
 from dossel.workbench.paint_routes import TheBench
@@ -40,9 +40,10 @@ def whole(bench: TheBench) -> Response:
     if (coverage := run.covered()) is None:
         return JSONResponse({"lacking": "unplaced"})
     (drape, areas, track), origin = _layers(run, coverage), coverage.flat.origin
-    sightings = run.sightings()
-    placed = [(one, at) for one in sightings if (at := _position(one))]
-    spots = offsets_m(origin, np.reshape([at for _, at in placed], (-1, 2)))
+    sightings = run.queue() + run.judged()
+    spots = coverage.spots(sightings)
+    known = ~np.isnan(spots[:, 0])
+    placed, spots = list(compress(sightings, known)), spots[known]
     content = {
         "version": f"{review.identity}-{id(drape)}",
         "origin": origin,
@@ -56,7 +57,7 @@ def whole(bench: TheBench) -> Response:
         "areas": [{"name": name, "rings": _rings(shape.simplify(0.5))} for name, shape in areas],
         "sightings": [
             (one.id, *spot, one.verdict.word if one.verdict else "to_review", one.change, one.label)
-            for (one, _), spot in zip(placed, _listed(spots), strict=True)
+            for one, spot in zip(placed, _listed(spots), strict=True)
         ],
         "unplaced": len(sightings) - len(placed),
     }
@@ -110,15 +111,6 @@ def _layers(run: Run, coverage: Coverage) -> tuple[Drape, list[Named], Track]:
     flight = shapely.box(*extent(coverage, track, [], np.zeros((0, 2))).flat)
     near = [area for area in run.boundaries.on(coverage.flat) if area.shape.dwithin(flight, _FAR_M)]
     return Drape(run, coverage), near, track
-
-
-def _position(sighting: Sighting) -> LatLon | None:
-    """As its `place`, without the cost of the uncertainty."""
-    if ground := sighting.frame.ground:
-        latitude, longitude = ground.positions(sighting.centre).tolist()
-        if not math.isnan(latitude):
-            return latitude, longitude
-    return sighting.frame.position
 
 
 def _simpler(line: Doubles) -> Doubles:

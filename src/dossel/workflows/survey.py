@@ -90,7 +90,7 @@ def survey(
     rows = None if verdicts is None else read_verdicts(verdicts)
     stored, loaded = stored_settings(folder), load_model(model)
     recipe = options.recipe(loaded, stored)
-    outlines = read_given(area, known, crs or (stored and stored.recipe.crs))
+    outlines = read_given(area, known, crs or (stored.recipe.crs if stored else None))
     left_out = options.left_out(stored, recipe) if stored else []
     if stored and (not paths or (rows is not None and only_rank(paths, left_out))):
         with open_earlier(since, folder) as earlier, claim(folder), Database(folder) as database:

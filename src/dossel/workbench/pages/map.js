@@ -58,7 +58,7 @@ export class Atlas {
 
   #build() {
     const map = L.map("atlas", {
-      crs: L.CRS.Simple, minZoom: -16, maxZoom: 4, renderer: L.canvas({ tolerance: 5 }),
+      crs: L.CRS.Simple, minZoom: -16, maxZoom: 4, zoomSnap: 0.25, renderer: L.canvas({ tolerance: 5 }),
       attributionControl: false, boxZoom: false, keyboard: false, zoomControl: false,
     });
     L.control.scale({ imperial: false }).addTo(map);
@@ -125,7 +125,7 @@ export class Atlas {
 
   async #showOutlines() {
     const zoom = this.#map.getZoom();
-    $("atlas-zoom").hidden = zoom >= this.#reply.picturesFrom;
+    $("atlas-zoom").hidden = Math.round(zoom) >= this.#reply.picturesFrom;
     const ids = this.#within(this.#map.getBounds().pad(0.3)).filter((id) => !this.#outlined.has(id));
     if (zoom < OUTLINES_FROM || !ids.length || ids.length > MOST_OUTLINES) return;
     for (const [id, rings] of Object.entries(await ask(query("map/outlines", { ids })))) {
