@@ -34,7 +34,8 @@ class FlatMap(NamedTuple):
         if ground.transform or ground.camera.oblique or not (position := ground.position):
             return np.full((3, 3), np.nan)
         (east, north), (x, y) = offsets_m(self.origin, [position, moved(position, 1, 1)])
-        return np.array([[x - east, 0, east], [0, y - north, north], [0, 0, 1]]) @ ground.homography
+        onto: Floats = np.array([[x - east, 0, east], [0, y - north, north], [0, 0, 1]])
+        return onto @ ground.homography
 
     def from_pixels(self, ground: Ground, shapes: Any) -> Any:
         """The parts of shapes in a located frame that lie short of its horizon."""

@@ -6,13 +6,15 @@ import { kindName, say } from "./words.js";
 
 const COLOURS = { to_review: "#ffc53d", confirmed: "#ff6a3d", dismissed: "#9baaa1" };
 const NEW = "#ff5c8a";
+const TILE = 256;
 const MOST_OUTLINES = 300;
 const OUTLINES_FROM = -2;
 
 export class Atlas {
   #map;
   #reply;
-  #markers = new Map();
+  #shown = [];
+  #wanted;
   #outlined = new Map();
 
   /** `open(id)` shows one sighting, and `choose(ids)` many. */
@@ -37,8 +39,8 @@ export class Atlas {
     if (wanted) this.#map.setView(wanted.slice(1, 3), 1, { animate: false });
     else if (isNew) this.#fit();
     if (isNew) this.#showGround();
+    this.#wanted = Number(id);
     this.#showSightings();
-    this.#markers.get(Number(id))?.setRadius(11).bringToFront();
     for (const state of ["examined", "hidden"]) $(`atlas-${state}`).textContent = say("size.hectares", { area: reply[state] });
     $("atlas-unplaced").textContent = reply.unplaced ? say("track.unplaced", { n: reply.unplaced }) : "";
   }
@@ -58,17 +60,21 @@ export class Atlas {
 
   #build() {
     const map = L.map("atlas", {
-      crs: L.CRS.Simple, minZoom: -16, maxZoom: 4, zoomSnap: 0.25, renderer: L.canvas({ tolerance: 5 }),
+      crs: L.CRS.Simple, minZoom: -16, maxZoom: 4, zoomSnap: 0.25, renderer: L.canvas(),
       attributionControl: false, boxZoom: false, keyboard: false, zoomControl: false,
     });
     L.control.scale({ imperial: false }).addTo(map);
     L.control.zoom({ zoomInTitle: say("zoomIn"), zoomOutTitle: say("zoomOut") }).addTo(map);
     this.tiles = L.tileLayer("", { minZoom: -16, maxZoom: 4, updateWhenZooming: false });
-    for (const name of ["areas", "track", "outlines", "sightings"]) this[name] = L.featureGroup().addTo(map);
-    this.sightings.on("click", ({ layer }) => this.open(layer.options.id));
-    this.sightings.bindTooltip(({ options: { kind, change } }) =>
-      element("span", {}, kind ? kindName(kind) : say("kind.frame"), change && ` · ${say(`change.${change}`)}`));
-    map.on("mousemove", ({ latlng: { lat: north, lng: east } }) => {
+    for (const name of ["areas", "track", "outlines"]) this[name] = L.featureGroup().addTo(map);
+    // Drawn on tiles, since a marker for each of many thousands would take seconds to make.
+    this.dots = L.gridLayer({ minZoom: -16, maxZoom: 4, updateWhenZooming: false, pane: "markerPane" });
+    this.dots.createTile = (place) => this.#dotsTile(place);
+    map.on("click", ({ latlng }) => this.#under(latlng) && this.open(this.#under(latlng).id));
+    map.on("mousemove", ({ latlng, latlng: { lat: north, lng: east } }) => {
+      const { id, kind, change } = this.#under(latlng) ?? {};
+      $("atlas").classList.toggle("pointing", Boolean(id));
+      $("atlas").title = id ? [kind ? kindName(kind) : say("kind.frame"), change && say(`change.${change}`)].filter(Boolean).join(" · ") : "";
       const { origin, degrees } = this.#reply;
       const longitude = ((origin[1] + east * degrees[1] + 540) % 360) - 180;
       $("atlas-place").textContent = `${(origin[0] + north * degrees[0]).toFixed(5)}, ${longitude.toFixed(5)}`;
@@ -108,19 +114,43 @@ export class Atlas {
   #showSightings() {
     if (!this.#map) return;
     const ticked = [...$("atlas-states").querySelectorAll(":checked")].map((box) => box.value);
-    this.sightings.clearLayers();
     this.outlines.clearLayers();
-    this.#markers.clear();
     this.#outlined.clear();
-    // The best are drawn last, and so lie on top.
-    for (const [id, north, east, state, change, kind] of this.#reply.sightings.toReversed()) {
-      if (!ticked.includes(state)) continue;
-      const isNew = ["new", "grown"].includes(change);
-      const style = { radius: change === "known" ? 4 : 6, color: isNew ? NEW : "#0e1311", weight: isNew ? 3 : 1.5, fillColor: COLOURS[state], fillOpacity: 1 };
-      this.#markers.set(id, L.circleMarker([north, east], { ...style, id, kind, change }).addTo(this.sightings));
-    }
-    $("atlas-count").textContent = say("atlas.count", { n: this.#markers.size });
+    this.#shown = this.#reply.sightings
+      .map(([id, north, east, state, change, kind]) => ({ id, north, east, state, change, kind }))
+      .filter(({ state }) => ticked.includes(state));
+    this.dots.remove().addTo(this.#map);
+    $("atlas-count").textContent = say("atlas.count", { n: this.#shown.length });
     this.showOutlines();
+  }
+
+  #dotsTile({ x: column, y: row, z }) {
+    const tile = element("canvas", { width: TILE * devicePixelRatio, height: TILE * devicePixelRatio });
+    const [pen, scale] = [tile.getContext("2d"), 2 ** z];
+    pen.scale(tile.width / TILE, tile.width / TILE);
+    const size = z < -4 && this.#shown.length > 1000 ? 0.4 : 1; // or they would hide the ground
+    // The best are drawn last, and so lie on top.
+    for (const { id, north, east, state, change } of this.#shown.toReversed()) {
+      const [x, y] = [east * scale - column * TILE, -north * scale - row * TILE];
+      if (Math.min(x, y) < -16 || Math.max(x, y) > TILE + 16) continue;
+      const isNew = ["new", "grown"].includes(change);
+      Object.assign(pen, { fillStyle: COLOURS[state], strokeStyle: isNew ? NEW : "#0e1311", lineWidth: size * (isNew ? 3 : 1.5) });
+      pen.beginPath();
+      pen.arc(x, y, id === this.#wanted ? 11 : size * (change === "known" ? 4 : 6), 0, 2 * Math.PI);
+      pen.fill();
+      pen.stroke();
+    }
+    return tile;
+  }
+
+  /** The nearest sighting within a finger's reach. */
+  #under({ lat, lng }) {
+    let [nearest, reach] = [null, 12 / 2 ** this.#map.getZoom()];
+    for (const one of this.#shown) {
+      const away = Math.hypot(one.north - lat, one.east - lng);
+      if (away < reach) [nearest, reach] = [one, away];
+    }
+    return nearest;
   }
 
   async #showOutlines() {
@@ -129,7 +159,7 @@ export class Atlas {
     const ids = this.#within(this.#map.getBounds().pad(0.3)).filter((id) => !this.#outlined.has(id));
     if (zoom < OUTLINES_FROM || !ids.length || ids.length > MOST_OUTLINES) return;
     for (const [id, rings] of Object.entries(await ask(query("map/outlines", { ids })))) {
-      const color = this.#markers.get(Number(id))?.options.fillColor;
+      const color = COLOURS[this.#shown.find((one) => one.id === Number(id))?.state];
       if (!color || this.#outlined.has(Number(id))) continue;
       const outline = L.polygon(rings, { color, weight: 1.5, fillOpacity: 0.08, interactive: false });
       this.#outlined.set(Number(id), outline.addTo(this.outlines).bringToBack());
@@ -138,7 +168,7 @@ export class Atlas {
 
   /** The ids of the sightings that show in these bounds, best first. */
   #within(bounds) {
-    return [...this.#markers].filter(([, marker]) => bounds.contains(marker.getLatLng())).map(([id]) => id).reverse();
+    return this.#shown.filter(({ north, east }) => bounds.contains([north, east])).map(({ id }) => id);
   }
 
   #selecting(on) {
