@@ -3,7 +3,16 @@
 import subprocess
 import sys
 
-_WITH_LARGE = ("survey", "sightings", "large_images", "loading", "endurance", "paper", "regions")
+_WITH_LARGE = (
+    "survey",
+    "sightings",
+    "case",
+    "large_images",
+    "loading",
+    "endurance",
+    "paper",
+    "regions",
+)
 
 for name in (*_WITH_LARGE, "commands", "second_look", "workbench"):
     options = sys.argv[1:] if name in _WITH_LARGE else []

@@ -41,10 +41,10 @@ def hectares(folder: Path, most: int) -> None:
         )
     row(f"Hectares covered, worst of {len(errors)} flights", f"{max(errors):.1%} off", "10%")
     dossel.survey(card := DATA / "flights" / "brighton", folder / "brighton", fast=True)
-    row("Brighton, in the report", f"{covered_ha(folder / 'brighton'):.2f} ha", "about 1.3")
+    row("Brighton, in the report", f"{covered_ha(folder / 'brighton'):.2f} ha", "1.4")
     dossel.segment(card, folder / "maps", fast=True, areas=True)
     rows = csv.DictReader((folder / "maps" / "areas.csv").read_text().splitlines())
-    row("Brighton, in areas.csv", f"{sum(float(r['hectares']) for r in rows):.2f} ha", "about 1.3")
+    row("Brighton, in areas.csv", f"{sum(float(r['hectares']) for r in rows):.2f} ha", "1.4")
 
 
 def spread(folder: Path, frames: int) -> None:
