@@ -27,6 +27,8 @@ from tests.rasters import EAST, NORTH, UTM, save, save_geotiff
 from tests.served import TOKEN, Page, line
 
 FARM = 1
+SANDBANK = 20
+"""Indexes in the drawn flight."""
 
 
 @pytest.fixture(scope="module")
@@ -34,7 +36,7 @@ def files(tmp_path_factory):
     """Everything that an example names."""
     home = tmp_path_factory.mktemp("examples")
     drawn = draw_flight(home / "card", frames=4)
-    for name in ("cartao", "next-card", "scans"):
+    for name in ("next-card", "scans"):
         shutil.copytree(home / "card", home / name)
 
     farm = np.s_[128:320, 192:448]
@@ -106,7 +108,7 @@ def confirm_the_best(page):
 
 def teach_sand(page):
     page.post("classes", name="sand").raise_for_status()
-    page.paint(4, line((20, 20), (60, 20)), frame=0)
+    page.paint(4, line((262, 221), (322, 238)), frame=SANDBANK)
     page.post("job", survey=True, fast=True, watch=["other"]).raise_for_status()
     while (job := page.get("job"))["state"] == "running":
         time.sleep(0.1)
@@ -117,21 +119,30 @@ def waypoints(path):
     return [point.findtext("{*}name") for point in ElementTree.parse(path).findall("{*}wpt")]
 
 
-def test_the_tutorial_leads_from_a_card_to_a_gps(follow):
-    follow("tutorial.md", confirm_the_best, teach_sand)
-    assert waypoints("patrol.gpx") == waypoints("patrol-2.gpx") == ["001 building"]
-    with dossel.Run.open("next-run") as run:
+def follow_the_job(follow, name, gpx, dossier):
+    follow(name, teach_sand, confirm_the_best)
+    assert waypoints(gpx) == ["001 building"]
+    with zipfile.ZipFile(dossier) as archive:
+        assert "sightings/001.html" in archive.namelist()
+    with dossel.Run.open("dossel-survey-1") as run:
+        assert {"new", "known"} <= {sighting.change for sighting in run.sightings()}
+        assert {sighting.area_name for sighting in run.sightings()} == {"", "Drawn reserve"}
+
+
+def test_the_tutorial_leads_from_two_flights_to_a_gps_and_a_dossier(follow):
+    follow_the_job(follow, "tutorial.md", "patrol.gpx", "case.zip")
+    with dossel.Run.open("august") as run:
         assert (run.classes[-1], run.settings.recipe.watch) == ("sand", ("other",))
 
 
 def test_the_portuguese_quick_start_does_too(follow):
-    follow("comece-aqui.md", confirm_the_best)
-    assert waypoints("patrulha.gpx") == ["001 building"]
+    follow_the_job(follow, "comece-aqui.md", "patrulha.gpx", "dossie.zip")
 
 
 def test_python(follow):
     made = follow("python.md")
     assert made["done"].counts.frames == 4
+    assert made["place"].position == pytest.approx(made["sighting"].place.position)
     assert made["scores"].total.error < 0.05
     assert np.unique(made["parts"]).tolist() == [1, 2, 3, 4]
     assert made["river"][made["strokes"] == 1].all()

@@ -1,17 +1,20 @@
 import inspect
 import json
 import re
+from dataclasses import fields
 from importlib import import_module
+from pathlib import Path
 from urllib.parse import unquote, urlsplit
 
 import pytest
-from dossel.store import database
 from safetensors import safe_open
 
 import dossel
+from dossel.detection.results import Finding
 from dossel.labels import painted
 from dossel.model import file as model_file
 from dossel.reports.export_entries import COLUMNS
+from dossel.store import database
 from tests.docs.pages import COMMANDS, DOCS, PAGES, ROOT, blocks, calls, options, tokens
 
 every_page = pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
@@ -87,6 +90,12 @@ def test_the_python_page_names_all_that_is_exported():
     assert set(dossel.__all__) <= quoted(text("python.md"))
 
 
+def test_every_field_of_a_finding_is_described():
+    derived = {name for name, member in vars(Finding).items() if isinstance(member, property)}
+    stored = {field.name for field in fields(Finding)}
+    assert stored | derived <= quoted(section("python.md", "Findings"))
+
+
 def test_every_field_of_an_export_is_described():
     assert set(COLUMNS) <= quoted(text("outputs.md"))
 
@@ -98,7 +107,8 @@ def test_formats_are_described_at_their_versions():
         header, arrays = json.loads(model.metadata()["dossel"]), model.keys()
     parts = {name.partition("/")[0] + "/" for name in arrays}
     assert {*header, *header["reading"], *parts} <= quoted(section("formats.md", "Model"))
-    tables = re.findall(r"CREATE TABLE (\w+)", database._TABLES)
+    schema = Path(database.__file__).with_name("schema.sql").read_text(encoding="utf-8")
+    assert (tables := re.findall(r"CREATE TABLE (\w+)", schema))
     assert set(tables) <= quoted(section("formats.md", "Run"))
 
 
@@ -121,6 +131,7 @@ LIMITS = {
     "A mosaic": "imagery.raster.MAX_MOSAIC_PIXELS",
     "Bands": "imagery.formats.MAX_BANDS",
     "One block of a TIFF, decoded": "imagery.raster.MAX_BLOCK_BYTES",
+    "VRT files within one another": "imagery.raster.MAX_VRT_DEPTH",
     "Frames from one video": "imagery.video.MAX_SAMPLES",
     "A log or verdict file": "tables.MAX_TEXT_BYTES",
     "A GPX track": "geo.logs.MAX_GPX_BYTES",
@@ -137,26 +148,33 @@ LIMITS = {
     "An image for `regions` or `cutout`": "merging.hierarchy.MAX_PIXELS",
     "An image for `--exact`": "merging.hierarchy.MAX_EXACT_REGIONS",
     "`-k`": "workflows.regions.MAX_REGIONS",
-    "`--pixels`": "model.pixelwise_training.MAX_PIXELS",
-    "`--pixels` for `knn`": "classifiers.knn.MAX_SAMPLES",
-    "`--pixels` for `svm`": "classifiers.standardised.MAX_SVM_PIXELS",
-    "Classes for `svm`": "classifiers.standardised.MAX_SVM_CLASSES",
-    "`trees`": "classifiers.forest.MAX_TREES",
-    "`depth`": "classifiers.forest.MAX_DEPTH",
-    "`k` for `knn`": "classifiers.knn.MAX_K",
-    "`clusters`": "classifiers.standardised.MAX_CLUSTERS",
-    "`--blur-size`": "features.paper.MAX_BLUR_SIZE",
-    "A request": "web.guard.MAX_REQUEST_BYTES",
-    "Points in a stroke": "web.requests.MAX_POINTS",
-    "Strokes for the region tool": "web.requests.MAX_REGION_STROKES",
-    "Regions in the region tool": "web.requests.MAX_REGIONS",
-    "A note": "web.review_routes.MAX_NOTE_LENGTH",
-    "Undo steps for a frame": "workflows.workbench.painting.UNDO_LEVELS",
-    "An SRT file": "tables.MAX_TEXT_BYTES",
+    "`--pixels`": "published.pixels.training.MAX_PIXELS",
+    "`--pixels` for `knn`": "published.classifiers.knn.MAX_SAMPLES",
+    "`--pixels` for `svm`": "published.classifiers.standardised.MAX_SVM_PIXELS",
+    "Classes for `svm`": "published.classifiers.standardised.MAX_SVM_CLASSES",
+    "`trees`": "published.classifiers.forest.MAX_TREES",
+    "`depth`": "published.classifiers.forest.MAX_DEPTH",
+    "`k` for `knn`": "published.classifiers.knn.MAX_K",
+    "`clusters`": "published.classifiers.standardised.MAX_CLUSTERS",
+    "`--blur-size`": "published.pixels.features.MAX_BLUR_SIZE",
+    "A request": "workbench.guard.MAX_REQUEST_BYTES",
+    "Points in a stroke": "workbench.requests.MAX_POINTS",
+    "Strokes for the region tool": "workbench.requests.MAX_REGION_STROKES",
+    "Regions in the region tool": "workbench.requests.MAX_REGIONS",
+    "The spread of its strokes on a mosaic": "workbench.outlining.MAX_SPREAD",
+    "A note": "workbench.review_routes.MAX_NOTE_LENGTH",
+    "Undo steps for a frame": "workbench.painting.UNDO_LEVELS",
+    "A subtitle file": "tables.MAX_TEXT_BYTES",
     "An XMP packet": "geo.xmp.MAX_XMP_BYTES",
-    "Findings in a frame or tile": "runs.findings.MOST_FINDINGS",
+    "A tilted photo's reach": "geo.camera.MAX_RANGE",
+    "A frame that gets a survey's second look whole": "detection.detect._LARGEST_LOOK",
+    "Verdicts that rank": "sightings.ranking._MOST_LESSONS",
+    "Verdicts that a model keeps": "sightings.ranking._MOST_KEPT",
     "Frames that a report lists as obscured, or as failed": "reports.survey_page.MAX_LISTED",
-    "A model kept in its run": "runs.database._LARGEST_MODEL",
+    "Areas that a report lists as not flown": "reports.overview._MOST_UNFLOWN",
+    "Frames or tiles that the workbench's map pictures at any zoom": "reports.drape._FEW",
+    "Sightings outlined at once on that map": "workbench.map_routes._MOST_OUTLINES",
+    "Points of a GPX file's track": "reports.export_track.TRACK_POINTS",
     "Waypoints in a GPX file": "reports.export.GPX_POINTS",
     "A map for `evaluate`": "workflows.evaluate.MAX_SCORED_PIXELS",
 }

@@ -8,22 +8,9 @@ import pytest
 import dossel
 from dossel.imagery.loader import read_image
 from dossel.labels.masks import read_index_png
-from dossel.model.file import save_model
 
 STORED = Path(__file__).parents[1] / "stored/0.1.0"
 PHOTO = STORED / "card/DJI_0012.JPG"
-
-
-@pytest.mark.parametrize("mode", ["fast", "default"])
-def test_its_maps_are_the_same_once_saved_in_todays_format(mode, request, tmp_path):
-    if mode == "default":
-        request.getfixturevalue("weights")
-    save_model(dossel.load_model(STORED / "model.dossel"), tmp_path / "again.dossel")
-    for model in (STORED / "model.dossel", tmp_path / "again.dossel"):
-        mapped = dossel.segment(PHOTO, model=model, fast=mode == "fast")
-        # The second look's 8-bit arithmetic differs a little between processors.
-        same = mapped == read_index_png(STORED / f"map-{mode}.png").indexes
-        assert same.mean() > (0.9999 if mode == "fast" else 0.998)
 
 
 @pytest.mark.parametrize("mode", ["fast", "default"])

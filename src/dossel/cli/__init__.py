@@ -41,7 +41,7 @@ def _options(
         bool, typer.Option("--version", callback=_print_version, help="Print the version.")
     ] = False,
 ) -> None:
-    """Find roads, roofs, boats and clearings in aerial frames of forest.
+    """Find roads, buildings, boats and clearings in aerial frames of forest.
 
     Start with `dossel demo`, then `dossel survey FOLDER -o RUN`.
 

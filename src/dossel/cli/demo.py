@@ -15,7 +15,7 @@ def command(
         Path, typer.Option("--output", "-o", metavar="RUN", help="The run folder.")
     ] = Path("dossel-demo"),
 ) -> None:
-    """Draw a small synthetic flight and survey it. Needs no data, and downloads nothing."""
+    """Draw two small flights and survey them. Needs no data, and downloads nothing."""
     with terminal() as progress:
         done = dossel.demo(output, progress=progress)
     typer.echo("This flight is synthetic: Dossel drew its frames and invented their positions.")

@@ -38,7 +38,7 @@ def command(
     ] = "sightings",
     overwrite: Overwrite = False,
 ) -> None:
-    """Write a run's sightings for a GPS unit, Google Earth, a GIS or a spreadsheet.
+    """Write a run's sightings for a GPS, Google Earth, a GIS or a spreadsheet, or as a dossier.
 
     Each entry carries its evidence: source file, SHA-256, time, model, uncertainty and verdict.
     """

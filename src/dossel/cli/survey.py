@@ -34,12 +34,12 @@ def command(
         str | None,
         typer.Option(
             metavar="N|all",
-            help="Frames to give the second look. Default: all of a small run, 3% of a large one.",
+            help="Frames to give the second look. Default: 100, or 3% if that is more.",
         ),
     ] = None,
     verdicts: Annotated[
         Path | None,
-        typer.Option(metavar="CSV", help="Rows of path,verdict that teach the ranking."),
+        typer.Option(metavar="CSV", help="Rows of path,verdict to store and rank with."),
     ] = None,
     since: Annotated[
         Path | None,

@@ -19,7 +19,7 @@ def command(
         typer.Option(
             "--from",
             metavar="MODEL|built-in",
-            help="Teach this model further. The labels then need not show every class.",
+            help="Correct this model. The labels then need not show every class.",
         ),
     ] = None,
     working_resolution: Annotated[
@@ -40,7 +40,7 @@ def command(
         paper_option(
             metavar="NAME",
             help="forest (the paper's default), tree, knn, bayes, svm or kmeans. Without "
-            "--method paper, it reads Dossel's own features.",
+            "--method paper, it reads a pyramid of colour and texture features.",
         ),
     ] = None,
     table: Annotated[

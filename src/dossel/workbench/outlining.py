@@ -22,7 +22,8 @@ Strokes = Sequence[tuple[Drawn, int]]
 
 _GRID, _MARGINS = 256, (256, 1024, 3072)
 """The part of a mosaic round the strokes lies on this grid, so that it seldom changes."""
-_WIDEST, _MOST_PIXELS = 12_288, 1_500_000
+MAX_SPREAD = 6144
+_MOST_PIXELS = 1_500_000
 
 
 class Outlining:
@@ -91,7 +92,7 @@ def _around(sheet: Sheet, strokes: Strokes, margin: int) -> Sheet:
     points = np.concatenate([stroke.points for stroke, _ in strokes])[:, ::-1]
     cells = np.clip(points, 0, np.subtract(sheet.mosaic.shape, 1)).astype(int) // _GRID
     corner, size = cells.min(0) * _GRID, (np.ptp(cells, axis=0) + 1) * _GRID
-    if size.max() > _WIDEST - 2 * _MARGINS[-1]:
+    if size.max() > MAX_SPREAD:
         raise LimitError("These strokes are too far apart. Outline the object in several pieces.")
     window = Window(*corner.tolist(), *size.tolist()).padded(margin, sheet.mosaic.shape)
     return replace(sheet, window=window)
