@@ -108,7 +108,7 @@ def confirm_the_best(page):
 
 def teach_sand(page):
     page.post("classes", name="sand").raise_for_status()
-    page.paint(4, line((262, 221), (322, 238)), frame=SANDBANK)
+    page.paint(4, line((250, 238), (320, 238)), frame=SANDBANK)
     page.post("job", survey=True, fast=True, watch=["other"]).raise_for_status()
     while (job := page.get("job"))["state"] == "running":
         time.sleep(0.1)

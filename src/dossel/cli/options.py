@@ -41,6 +41,6 @@ Crs = Annotated[
     str | None,
     typer.Option(
         metavar="CODE",
-        help="The coordinate system of a log or mosaic that names none, such as EPSG:31980.",
+        help="The coordinate system of an input that names none, such as EPSG:31980.",
     ),
 ]
