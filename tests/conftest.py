@@ -48,4 +48,3 @@ def offline(tmp_path, monkeypatch):
     """A machine with neither the weights nor a network."""
     monkeypatch.setenv("DOSSEL_CACHE", str(tmp_path / "empty-cache"))
     monkeypatch.setenv("HF_HUB_OFFLINE", "1")
-    monkeypatch.setattr("huggingface_hub.constants.HF_HUB_OFFLINE", True)

@@ -19,7 +19,7 @@ from training.pictures import Picture
 SLACK = np.ones((7, 7), np.uint8)
 """A finding is true if this near a thing of its kind, for at least COVER of its area."""
 COVER = 0.3
-_NATURAL_WEIGHT = 4.0
+_NATURAL_WEIGHT = 5.0
 """Most of a patrol is over untouched ground, and most of these pictures are not."""
 
 
@@ -38,22 +38,22 @@ def calibrate(pictures: Sequence[Picture]) -> dict[str, dict[str, list[float]]]:
 def _judged(planes: Planes, picture: Picture) -> Iterator[Doubles]:
     """For each thing: its kind, whether it is real, its weight and its measures."""
     doubted = np.isin(picture.labels, [LABELS.index("unsure"), LABELS.index("town")])
-    for kind, things in network_things(planes):
+    for kind, things, measures in network_things(planes):
         if kind in picture.known:
             near = cv2.dilate((picture.labels == LABELS.index(kind)).view(np.uint8), SLACK)
             true, unsure = things.means(np.dstack([near, doubted]), 1).T
             weight = _NATURAL_WEIGHT if picture.made is False else 1
             for at in np.flatnonzero((true >= COVER) | (unsure < COVER)):
-                yield np.r_[MADE.index(kind), true[at] >= COVER, weight, things.measures[at, 1:]]
+                yield np.r_[MADE.index(kind), true[at] >= COVER, weight, measures[at, 1:]]
 
 
 def _fit(rows: Doubles) -> dict[str, list[float]]:
     """The kinds share their slopes, since there are few boats, and each has its own offset."""
     offsets = np.eye(len(MADE))[rows[:, 0].astype(int)]
     fitted = LogisticRegression(max_iter=1000)
-    fitted.fit(np.hstack([rows[:, 3:], 3 * offsets]), rows[:, 1], sample_weight=rows[:, 2])
-    slopes, shifts = np.split(fitted.coef_[0], [3])
+    fitted.fit(np.hstack([rows[:, 3:], offsets]), rows[:, 1], sample_weight=rows[:, 2])
+    slopes, shifts = np.split(fitted.coef_[0], [-len(MADE)])
     return {
-        kind: np.r_[fitted.intercept_ + 3 * shift, slopes].round(3).tolist()
+        kind: np.r_[fitted.intercept_ + shift, slopes].round(3).tolist()
         for kind, shift in zip(MADE, shifts, strict=True)
     }

@@ -24,15 +24,28 @@ from training.student import Student
 from training.views import View, Views
 
 SIDE, BATCH = 192, 12
-_RATE, _GUESS_WEIGHT = 5e-3, 0.3
+_RATE, _GUESS_WEIGHT = 2.5e-3, 0.3
+_PRETRAINED_RATE = 6e-4
 _KINDS = len(MADE)
+_SMALL_WEIGHTS = torch.tensor([0.4, 1.0, 2.5])[:, None, None]
+"""For roads, buildings and boats."""
 
 
-def fit_student(pictures: Sequence[Picture], guides: Mapping[str, Floats], steps: int) -> Student:
-    student, views = Student().to(memory_format=torch.channels_last), Views(pictures, SIDE, seed=2)
-    optimiser = Muon(student.parameters(), lr=_RATE, weight_decay=0.03, nesterov=True)
+def fit_student(
+    student: Student, pictures: Sequence[Picture], guides: Mapping[str, Floats], steps: int
+) -> Student:
+    student, views = (
+        student.train().to(memory_format=torch.channels_last),
+        Views(pictures, SIDE, steps),
+    )
+    pretrained = [
+        p for name, p in student.named_parameters() if name.startswith(("to4", "to8", "to16"))
+    ]
+    fresh = [p for p in student.parameters() if not any(p is each for each in pretrained)]
+    groups = [{"params": pretrained, "lr": _PRETRAINED_RATE}, {"params": fresh}]
+    optimiser = Muon(groups, lr=_RATE, weight_decay=0.03, nesterov=True)
     schedule = torch.optim.lr_scheduler.LambdaLR(
-        optimiser, lambda step: min((step + 1) / 50, 1, (1 - step / steps) / 0.7)
+        optimiser, lambda step: min((step + 1) / 50, 1, (1 - step / steps) / 0.9)
     )
     recent = []
     for step in range(1, steps + 1):
@@ -42,9 +55,13 @@ def fit_student(pictures: Sequence[Picture], guides: Mapping[str, Floats], steps
         losses = torch.stack(_losses(logits.float(), features.float(), batch, guides))
         optimiser.zero_grad()
         losses.sum().backward()
-        torch.nn.utils.clip_grad_norm_(student.parameters(), 5)
+        torch.nn.utils.clip_grad_norm_(student.parameters(), 15)
         optimiser.step()
         schedule.step()
+        for view, made in zip(batch, logits[:, :_KINDS].amax(1), strict=True):
+            y, x = divmod(int(made.argmax()), SIDE // 4)
+            if view.picture.made is False and view.intact.all() and made[y, x] > -0.5:
+                views.revisit(view, 4 * x + 2, 4 * y + 2)
         recent.append(losses.detach())
         if step % 100 == 0:
             means = torch.stack(recent[-100:]).mean(0).numpy().round(3)
@@ -62,7 +79,10 @@ def _losses(
     target, known, thin_target, thin_known = map(_stacked, zip(*pairs, strict=True))
     target[:, :THIN] = max_pool2d(thin_target, 2)
     closed = -max_pool2d(-max_pool2d(thin_target[:, 1:2], 3, 1, 1), 3, 1, 1)
-    emphasis = 1 + 2 * thin_target
+    # A canoe has few cells, so each counts for more than one of a barn.
+    around = avg_pool2d(avg_pool2d(thin_target, 2), 5, 1, 2).repeat_interleave(2, 2)
+    smallness = 1 / (around.repeat_interleave(2, 3) + 0.04)
+    emphasis = 1 + thin_target * (1.5 + smallness * _SMALL_WEIGHTS)
     emphasis[:, 1:2] += 6 * (closed - thin_target[:, 1:2])  # the gaps between roofs
     fine = cross_entropy(thin, thin_target, thin_known * emphasis)
     overlap = _dice(thin, thin_target, thin_known) + _dice(
@@ -86,11 +106,11 @@ def _losses(
     return [
         6 * fine,
         5 * cross_entropy(coarse, target, known),
-        0.25 * overlap,
-        0.3 * alarms,
-        0.08 * misses,
+        0.15 * overlap,
+        0.08 * alarms,
+        0.03 * misses,
         8 * _GUESS_WEIGHT * cross_entropy(pooled, avg_pool2d(guess, 2).clamp(0, 1), unknown),
-        1.0 * (copying * intact).mean(),
+        6 * (copying * intact).mean(),
     ]
 
 

@@ -23,8 +23,9 @@ _EPOCHS, _BATCH = 10, 8
 
 
 class Head(nn.Module):
-    def __init__(self, width: int) -> None:
+    def __init__(self, components: nn.Linear) -> None:
         super().__init__()
+        self.components, width = components, components.in_features
         self.near = nn.Sequential(nn.Linear(width, 128), nn.ReLU(), nn.Dropout(0.15))
         self.around = nn.Sequential(
             nn.Conv2d(128, 64, 3, padding=1, padding_mode="replicate"),
@@ -33,9 +34,10 @@ class Head(nn.Module):
         )
         nn.init.constant_(self.around[-1].bias, -3)
 
-    def forward(self, tokens: Tensor) -> Tensor:
-        """(n, rows, columns, features) to (n, rows, columns, OUTPUTS) logits."""
-        return self.around(self.near(tokens).permute(0, 3, 1, 2)).permute(0, 2, 3, 1)
+    def forward(self, tokens: Tensor) -> tuple[Tensor, Tensor]:
+        """For (n, rows, columns, features) tokens: the logits of OUTPUTS, and main components."""
+        logits = self.around(self.near(tokens).permute(0, 3, 1, 2)).permute(0, 2, 3, 1)
+        return logits, self.components(tokens)
 
 
 def tokens_of(pixels: np.ndarray, cache: Path) -> Tensor:
@@ -50,14 +52,14 @@ def fit_head(pictures: Sequence[Picture], varied: int, cache: Path) -> Head:
     views = Views(pictures, 18 * TOKEN, seed=1)
     lessons = [_lesson(plain(each), cache) for each in pictures]
     lessons += [_lesson(views.draw(), cache, tagged=False) for _ in range(varied)]
-    head = Head(lessons[0][0].shape[-1])
+    head = Head(main_components(pictures, cache))
     steps = _EPOCHS * len(lessons) // _BATCH
     optimiser = torch.optim.AdamW(head.parameters(), weight_decay=0.1)
     schedule = torch.optim.lr_scheduler.OneCycleLR(optimiser, 2e-3, steps, pct_start=0.1)
     for batch in np.random.default_rng(0).integers(len(lessons), size=(steps, _BATCH)):
         for tokens, target, known, tags in (lessons[at] for at in batch):
             with torch.autocast("cpu", torch.bfloat16):
-                logits = head(tokens[None])[0].float()
+                logits = head(tokens[None])[0][0].float()
             each = (cross_entropy(logits, target, reduction="none") * known).flatten(0, 1)
             loss = each.mean(0).sum() + 0.03 * each.topk(3, 0).values.mean(0).sum()
             best = logits.flatten(0, 1).topk(4, 0).values.mean(0)
@@ -80,18 +82,23 @@ def _lesson(view: View, cache: Path, tagged: bool = True) -> tuple[Tensor, ...]:
     return tokens, shares, known, tags
 
 
-@torch.no_grad()
-def guidance(head: Head, pictures: Sequence[Picture], cache: Path) -> dict[str, Floats]:
-    """For each token of each picture: its main components, then the head's probabilities."""
-    tokens = [tokens_of(each.pixels, cache) for each in pictures]
-    sample = torch.cat([each.flatten(0, 1)[::17] for each in tokens]).float()
-    mean = sample.mean(0)
+def main_components(pictures: Sequence[Picture], cache: Path) -> nn.Linear:
+    """The projection of tokens that the student's features are to imitate."""
+    sample = torch.cat([tokens_of(p.pixels, cache).flatten(0, 1)[::17] for p in pictures]).float()
     powers, axes = torch.linalg.eigh(torch.cov(sample.T))
     # Half-whitened: the lesser components count, but not as much as the first.
     scales = powers[-FEATURES:] ** 0.25
     axes = (axes[:, -FEATURES:] / scales / scales.square().mean().sqrt()).flip(1)
+    projection = nn.Linear(*axes.shape)
+    projection.load_state_dict({"weight": axes.T, "bias": -sample.mean(0) @ axes})
+    return projection.requires_grad_(False)
+
+
+@torch.no_grad()
+def guidance(head: Head, pictures: Sequence[Picture], cache: Path) -> dict[str, Floats]:
+    """For each token of each picture: its main components, then the head's probabilities."""
     guides = {}
-    for picture, each in zip(pictures, tokens, strict=True):
-        guess = head(each[None].float())[0].sigmoid()
-        guides[picture.name] = torch.cat([(each - mean) @ axes, guess], 2).numpy()
+    for picture in pictures:
+        logits, components = head(tokens_of(picture.pixels, cache)[None].float())
+        guides[picture.name] = torch.cat([components, logits.sigmoid()], 3)[0].numpy()
     return guides

@@ -1,6 +1,6 @@
 """Draw varied square views of the training pictures, and say what each output should be on them."""
 
-from collections import Counter
+from collections import Counter, deque
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -18,7 +18,7 @@ _SHARES = {
     ("woods", True): 42, ("woods", False): 12, ("woods", None): 1,
     ("geoma", True): 6, ("geoma", False): 11, ("geoma", None): 0.5,
     ("planet", True): 7, ("planet", False): 7,
-    ("wild", False): 6, ("wild", None): 0.7,
+    ("wild", False): 7, ("wild", None): 0.7,
     ("scenes", None): 7, ("dubai", True): 1.5, ("berkeley", None): 1,
 }  # fmt: skip
 """How often each source is drawn, by whether the picture shows something human-made."""
@@ -85,10 +85,17 @@ class Views:
             totals[group] += weight
         odds = np.array([_SHARES[g] * w / totals[g] for g, w in zip(groups, weights, strict=True)])
         self._odds = odds / odds.sum()
+        self._mistakes = deque[tuple[Picture, Doubles]](maxlen=600)
         self._things = {
             kind: [(each, s) for each in pictures for s in each.shapes if s.label == kind]
             for kind in ("road", "building", "boat")
         }
+
+    def revisit(self, view: View, x: float, y: float) -> None:
+        """Come back, under other light, to this pixel of a view: the network raised it wrongly."""
+        spot = view.matrix @ (x, y, 1)
+        if (spot > 0).all() and (spot < view.picture.labels.shape[::-1]).all():
+            self._mistakes.append((view.picture, spot))
 
     def draw(self) -> View:
         random, side = self._random, self._side
@@ -98,6 +105,11 @@ class Views:
         if things and random.random() < 0.5:
             kind = random.choice(sorted({shape.label for shape in things}))
             centre = _on(self._any([s for s in things if s.label == kind]), picture, random)
+        if (luck := random.random()) < 0.05 and self._things["boat"]:  # there are few of them
+            picture, boat = self._any(self._things["boat"])
+            centre = _on(boat, picture, random)
+        elif luck > 0.88 and len(self._mistakes) > 30:
+            picture, centre = self._any(self._mistakes)
         zoom = np.exp(random.triangular(-0.75, 0, 1.1 if random.random() < 0.3 else 0.6))
         zoom = min(zoom, 1.5) if picture.source == "planet" else zoom
         zoom *= random.uniform(0.5, 1) if picture.source == "wild" else 1
@@ -109,7 +121,10 @@ class Views:
         strange = np.full(labels.shape, picture.source == "berkeley")
         if picture.made is False and picture.source != "planet":
             for _ in range(random.choice(4, p=[0.72, 0.16, 0.07, 0.05])):
-                self._paste(pixels, labels)
+                self._paste(pixels, labels, self._any(["road", "building"]))
+        if picture.source in ("woods", "geoma") and random.random() < 0.4:
+            for _ in range(random.integers(1, 5)):
+                self._paste(pixels, labels, "boat")
         if random.random() < 0.1:
             pixels = weather.shaded(pixels, random)
         if (luck := random.random()) < 0.06:
@@ -133,12 +148,12 @@ class Views:
     def _any[T](self, some: Sequence[T]) -> T:
         return some[self._random.integers(len(some))]
 
-    def _paste(self, pixels: Bytes, labels: Bytes) -> None:
+    def _paste(self, pixels: Bytes, labels: Bytes, kind: str) -> None:
         """A real boat onto water, or a real road or roof onto land."""
         random, side = self._random, self._side
         x, y = random.integers(side, size=2)
-        kind = "boat" if labels[y, x] == _WATER else self._any(["road", "building"])
-        if not self._things[kind]:
+        ground = _WATER if kind == "boat" else _NATURAL
+        if labels[y, x] != ground or not self._things[kind]:
             return
         source, shape = self._any(self._things[kind])
         zoom = np.exp(random.uniform(-0.7, 0.5))
@@ -147,8 +162,8 @@ class Views:
         cover = _warp(
             own.astype(np.float32), matrix, side, cv2.INTER_LINEAR, cv2.BORDER_CONSTANT, 0
         )
-        cover *= labels == (_WATER if kind == "boat" else _NATURAL)
-        if cover.sum() < (150 if kind == "road" else 16):
+        cover *= labels == ground
+        if cover.sum() < (150 if kind == "road" else 12):
             return
         labels[cover > 0.5] = LABELS.index(kind)
         cover = cv2.GaussianBlur(cv2.dilate(cover, np.ones((2, 2))), (0, 0), 0.8)

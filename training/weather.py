@@ -30,7 +30,7 @@ def veiled(pixels: Bytes, labels: Bytes, random: Generator) -> Bytes:
     """Under cloud, smoke or darkness, which `labels` then show."""
     side, is_dark = len(pixels), random.random() < 0.3
     cover = billows(random, side) * random.uniform(0.3, 1.5) + random.uniform(-0.3, 1.6)
-    cover = cover.clip(0, 1)
+    cover = (cover + 1.5 * is_dark).clip(0, 1)  # a black patch in daylight is water
     if is_dark:
         veil = random.uniform(0, 9) + random.uniform(0, 3) * random.standard_normal((side, side, 1))
     else:
@@ -66,8 +66,8 @@ def relit(pixels: Bytes, random: Generator) -> Bytes:
     curves *= (0.35 / max(middle, 0.1)) ** (0.5 * strength * random.random())  # auto-exposure
     if random.random() < 0.25:
         curves += random.uniform(0, 0.5) * (np.array([0.7, 0.74, 0.8]) * factor(0.1, 3) - curves)
-    if random.random() < 0.06:
-        curves *= random.uniform(0.35, 0.7)
+    if random.random() < 0.1:
+        curves *= random.uniform(0.4, 0.7)
     return cv2.LUT(pixels, (255 * curves + 0.5).clip(0, 255).astype(np.uint8)[None])
 
 

@@ -36,7 +36,7 @@ def command(
     """Score maps against labels: error, IoU by class, confusion and acceptable frames.
 
     A frame is acceptable if at most 2% of its labelled pixels are wrong, and no wrong patch covers 0.5% of it.
-    """  # noqa: E501 (help keeps line breaks)
+    """
     with terminal() as progress:
         result = dossel.evaluate(
             maps, labels, classes=classes, class_field=class_field, progress=progress

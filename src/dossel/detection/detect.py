@@ -81,10 +81,12 @@ def detect(
     if "other" in watched:
         made = [*_of_network(planes), *_unfamiliar(planes, sight.novelty)]
         scored += _unclaimed(made, seen, model.classes)
-    findings = [finding for each in scored for finding in _findings(*each, seen, image)]
+    # A model's verdicts are kept in terms of its own network.
+    features = (planes.swept if model.network == current() else seen.swept).features
+    findings = [finding for each in scored for finding in _findings(*each, features, image)]
     score = max((each.scores.max(initial=0.0) for each in scored), default=0.0)
     # Frames with nothing in them are still in order of how near they came.
-    nearest = max(planes.coarse(kind).max() for kind in MADE) if "other" in watched else FAINT
+    nearest = planes.nearby.max() if "other" in watched else FAINT
     score = float(max(score, 0.02 * _sigmoid(nearest - FAINT)))
     counts = cv2.calcHist([seen.map.classes], [0], None, [256], [0, 256]).ravel()[1:]
     return Detection(
@@ -96,22 +98,29 @@ def detect(
         hidden=_enlarged(sight.hidden, image),
         visible=sight.visible,
         hidden_by=sight.hidden_by,
-        descriptor=seen.swept.features[::2, ::2].mean((0, 1)).astype(np.float16),
+        descriptor=features[::2, ::2].mean((0, 1)).astype(np.float16),
         novelty=sight.novelty,
         looked=look,
     )
 
 
-def network_things(planes: Planes) -> Iterator[tuple[str, Components]]:
-    for kind in MADE:
-        if planes.coarse(kind).max() > FAINT - 1:
-            yield kind, split(*planes.finest(kind), TRACINGS.get(kind, PLAIN))
+def network_things(planes: Planes) -> Iterator[tuple[str, Components, Doubles]]:
+    """Each kind's things, and what their scores are worked out from.
+
+    Beside a thing's own measures, that is its company: a speck by a road is likelier to be a roof.
+    """
+    for at, kind in enumerate(MADE):
+        if planes.nearby[..., at].max() > FAINT - 1:
+            things = split(*planes.finest(kind), TRACINGS.get(kind, PLAIN))
+            near = things.means(planes.nearby.clip(-4, 6), 16)
+            company = near[:, at], np.delete(near, at, 1).max(1)
+            yield kind, things, np.column_stack([things.measures, *company])
 
 
 def _of_network(planes: Planes) -> Iterator[_Scored]:
     weights = shipped.manifest().calibration["sweep" if planes.looked is None else "look"]
-    for kind, things in network_things(planes):
-        yield _Scored(kind, things, _sigmoid(things.measures @ weights[kind]))
+    for kind, things, measures in network_things(planes):
+        yield _Scored(kind, things, _sigmoid(measures @ weights[kind]))
 
 
 def _unfamiliar(planes: Planes, novelty: float) -> Iterator[_Scored]:
@@ -155,11 +164,11 @@ def _unclaimed(made: list[_Scored], seen: Seen, classes: Sequence[str]) -> list[
 
 
 def _findings(
-    kind: str, things: Components, scores: Doubles, seen: Seen, image: Image
+    kind: str, things: Components, scores: Doubles, features: Floats, image: Image
 ) -> Iterator[Finding]:
     if not (wanted := scores >= _LEAST_SCORE).any():
         return
-    descriptors = things.means(seen.swept.features, 8).astype(np.float16)
+    descriptors = things.means(features, 8).astype(np.float16)
     traced = outlines(things, wanted, image)
     shapes = np.array([*traced.values()], object)
     lines = [centre_lines(things, *each) if kind == "road" else None for each in traced.items()]

@@ -1,6 +1,7 @@
 """The logit of each kind on an image's cells: the sweep's, joined by the second look's."""
 
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Self
 
 import cv2
@@ -16,6 +17,7 @@ MADE = OUTPUTS[:4]
 LOOK_SHARE = 0.4
 """Of a joined logit."""
 NOTHING = np.float32(-20)
+_BLOCK, _NEAR = np.ones((4, 4), np.uint8), np.ones((7, 7), np.uint8)
 _CLOSE_UP, _CLOSE_UPS = 128, 6
 """The side of a close-up in cells, and their number."""
 
@@ -46,8 +48,17 @@ class Planes:
             plane[quarter // 2 :: 2, quarter % 2 :: 2] = self.swept.thin[..., 4 * at + quarter]
         return self._joined(plane, output, 2), 2
 
+    @cached_property
+    def nearby(self) -> Floats:
+        """On cells of 16 pixels, each of the MADE kinds' highest logit within about 50 pixels."""
+        planes = [cv2.dilate(self.coarse(kind), _BLOCK, anchor=(0, 0))[::4, ::4] for kind in MADE]
+        return np.asarray(cv2.dilate(np.dstack(planes), _NEAR), np.float32)
+
     def with_look(self, tokens: Floats) -> Self:
-        return replace(self, looked=_read(tokens, self.swept.logits.shape[:2]))
+        """Its true components also take the place of the sweep's guess at them."""
+        looked, components = _read(tokens, self.swept.logits.shape[:2])
+        features = cv2.resize(components, self.swept.features.shape[1::-1])
+        return replace(self, swept=replace(self.swept, features=features), looked=looked)  # type: ignore[arg-type]
 
     def with_close_ups(self, image: Image) -> Self:
         """A second look at only the likeliest parts of a large image."""
@@ -60,7 +71,7 @@ class Planes:
             part = tuple(slice(4 * span.start, 4 * span.stop) for span in cells)
             valid = None if image.valid is None else image.valid[part]
             tokens = second_look(Image(image.pixels[part], valid)).tokens
-            looked[cells], suspicion[cells] = _read(tokens, looked[cells].shape[:2]), NOTHING
+            looked[cells], suspicion[cells] = _read(tokens, looked[cells].shape[:2])[0], NOTHING
         return replace(self, looked=looked)
 
     def _joined(self, plane: Floats, output: str, by: int) -> Floats:
@@ -73,6 +84,6 @@ class Planes:
         return plane
 
 
-def _read(tokens: Floats, shape: tuple[int, ...]) -> Floats:
-    [logits] = shipped.run(shipped.manifest().head, tokens[None])
-    return np.asarray(cv2.resize(logits[0], shape[::-1]), np.float32)
+def _read(tokens: Floats, shape: tuple[int, ...]) -> tuple[Floats, Floats]:
+    logits, components = shipped.run(shipped.manifest().head, tokens[None])
+    return np.asarray(cv2.resize(logits[0], shape[::-1]), np.float32), components[0]

@@ -1,11 +1,14 @@
 """A small drawn flight: overlapping, geotagged photos cut from one landscape."""
 
 import io
+import json
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 from pathlib import Path
 
+import cv2
 import numpy as np
 from PIL import Image
 from PIL.ExifTags import GPS, IFD, Base
@@ -39,17 +42,44 @@ class DrawnFrame:
     yaw: float
 
 
-def draw_flight(folder: StrPath, frames: int = FRAMES, seed: int = 0) -> list[DrawnFrame]:
+def draw_flight(
+    folder: StrPath, frames: int = FRAMES, seed: int = 0, *, earlier: StrPath | None = None
+) -> list[DrawnFrame]:
     """Write the first `frames` of 24 JPEGs, flown in three lines, replacing any of their names.
 
-    The second shows a clearing, the fourth a boat, and the ninth is lost to cloud.
+    The second shows a clearing, the fourth a boat, and the ninth is lost to cloud. The folder
+    `earlier` gets the same flight a month before, when there was less to find.
     """
     corners = [_corner(number) for number in range(min(frames, FRAMES))]
     right, bottom = np.max(corners, axis=0)
     land = Landscape((int(bottom) + _ROWS, int(right) + _COLS), seed)
     _settle(land)
     ground, truth = land.render()
+    drawn = _fly(Path(folder), corners, ground, truth, land.rng, _TAKE_OFF)
+    if earlier is not None:
+        _fly(
+            Path(earlier), corners, _last_month(ground), truth, land.rng, _TAKE_OFF - timedelta(30)
+        )
+    return drawn
 
+
+def reserve() -> str:
+    """GeoJSON of a protected area that takes in the flight's last line."""
+    ring = [_position(x, y)[::-1] for x, y in ((1230, 0), (1230, 3280), (1840, 3280), (1840, 0))]
+    shape = {"type": "Polygon", "coordinates": [[*ring, ring[0]]]}
+    return json.dumps(
+        {"type": "Feature", "properties": {"name": "Drawn reserve"}, "geometry": shape}
+    )
+
+
+def _fly(
+    folder: Path,
+    corners: Sequence[tuple[int, int]],
+    ground: Bytes,
+    truth: Bytes,
+    rng: np.random.Generator,
+    take_off: datetime,
+) -> list[DrawnFrame]:
     drawn = []
     for number, (left, top) in enumerate(corners):
         # A frame's top points the way that the aircraft flies: down the landscape, then back up.
@@ -57,16 +87,29 @@ def draw_flight(folder: StrPath, frames: int = FRAMES, seed: int = 0) -> list[Dr
         window = np.s_[top : top + _ROWS, left : left + _COLS]
         pixels, labels = (np.rot90(plane[window], turns).copy() for plane in (ground, truth))
         if number == _CLOUDED:
-            pixels, labels = under_cloud(land.rng, pixels, labels)
+            pixels, labels = under_cloud(rng, pixels, labels)
         frame = DrawnFrame(
-            Path(folder) / f"DJI_{number + 1:04}.JPG",
+            folder / f"DJI_{number + 1:04}.JPG",
             labels,
             *_position(left + _COLS / 2, top + _ROWS / 2),
             yaw=(_BEARING + 90 * turns + 180) % 360 - 180,
         )
-        write_file(frame.path, _photo(pixels, frame, _TAKE_OFF + timedelta(seconds=10 * number)))
+        write_file(frame.path, _photo(pixels, frame, take_off + timedelta(seconds=10 * number)))
         drawn.append(frame)
     return drawn
+
+
+def _last_month(ground: Bytes) -> Bytes:
+    """In warmer light, with forest for the logging track, the camp and half of the farm's plot."""
+    past = cv2.transform(ground, np.diag([1.08, 1.0, 0.92]))
+    for x, y, width, height in (
+        (1390, 470, 460, 250),
+        (1480, 2790, 100, 100),
+        (150, 585, 140, 200),
+    ):
+        felled = past[y : y + height, x : x + width]
+        felled[:] = past[850 : 850 + len(felled), : felled.shape[1]]
+    return np.asarray(past, np.uint8)
 
 
 def _corner(number: int) -> tuple[int, int]:
