@@ -73,10 +73,10 @@ def sweep(flight: Path, frames: int) -> None:
 
 def default_survey(flight: Path, frames: int) -> None:
     survey_cost(flight.with_name("one"))  # fetches the weights
+    cost = survey_cost(flight, "--jobs", 1)
+    decodes = cost.seconds / frames / decode_seconds()
     row(
-        f"{frames:,} frames by default, `--jobs 2`",
-        _show(survey_cost(flight, "--jobs", 2)),
-        "180 s, and towards 90; 1,500 MB for 3,031",
+        f"{frames:,} frames by default, one core", f"{_show(cost)}: {decodes:.1f} decodes each", "7"
     )
 
 

@@ -18,7 +18,7 @@ wheel)
 git) source="dossel @ git+file://$repository" ;;
 *) echo "Usage: $0 wheel|git [PYTHON]" >&2 && exit 2 ;;
 esac
-uv venv --quiet ${2:+--python "$2"} install
+uv venv --quiet --python "${2:-3.14}" install
 uv pip install --quiet --python install "$source"
 
 # With the home folder read-only too, Numba has nowhere to keep its kernels.

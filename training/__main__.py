@@ -1,4 +1,4 @@
-"""Train the sweep's network and the second look's head, calibrate them, and put them in the package.
+"""Train the sweep's network and the second look's head, calibrate them, and ship them.
 
     uv run --group training python -m training
 
@@ -12,7 +12,7 @@ from pathlib import Path
 import torch
 
 from dossel.networks import shipped
-from training.calibration import calibrate
+from training.calibration import calibrate, usual_hues
 from training.export import export_head, export_student, write_manifest
 from training.lessons import fit_student
 from training.pictures import catalogue
@@ -20,7 +20,7 @@ from training.student import Student
 from training.teacher import fit_head, guidance
 from training.views import Views
 
-STEPS, VARIED_VIEWS = 5200, 1000
+STEPS, VARIED_VIEWS = 5000, 1000
 
 
 def main() -> None:
@@ -46,7 +46,7 @@ def main() -> None:
         networks = export_student(student, samples, scratch), export_head(head, scratch)
     write_manifest(shipped.Manifest(*networks, calibration={}))
     tuning = [each for each in pictures if each.split == "tune"]
-    write_manifest(shipped.Manifest(*networks, calibrate(tuning)))
+    write_manifest(shipped.Manifest(*networks, calibrate(tuning), usual_hues(taught)))
 
 
 if __name__ == "__main__":

@@ -9,6 +9,7 @@ from sklearn.linear_model import LogisticRegression
 from dossel.arrays import Doubles
 from dossel.detection.detect import network_things
 from dossel.detection.planes import MADE, Planes
+from dossel.detection.visibility import hues
 from dossel.imagery.image import Image
 from dossel.networks.sweep import current, sweep
 from dossel.networks.weights import second_look
@@ -33,6 +34,15 @@ def calibrate(pictures: Sequence[Picture]) -> dict[str, dict[str, list[float]]]:
             rows["sweep"] += _judged(planes, picture)
             rows["look"] += _judged(planes.with_look(second_look(image).tokens), picture)
     return {stage: _fit(np.array(found)) for stage, found in rows.items()}
+
+
+def usual_hues(pictures: Sequence[Picture]) -> tuple[int, ...]:
+    """The commonest, which together make up all but a two-hundredth of these pictures."""
+    counts = np.bincount(np.concatenate([hues(Image(each.pixels)) for each in pictures]))
+    rarest_first = np.argsort(counts, kind="stable")
+    return tuple(
+        sorted(rarest_first[np.cumsum(counts[rarest_first]) > counts.sum() / 200].tolist())
+    )
 
 
 def _judged(planes: Planes, picture: Picture) -> Iterator[Doubles]:

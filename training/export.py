@@ -89,7 +89,7 @@ def export_head(head: Head, scratch: Path) -> str:
 
 
 def write_manifest(manifest: shipped.Manifest) -> None:
-    shipped.MANIFEST.write_text(json.dumps(manifest._asdict(), indent=2) + "\n")
+    shipped.MANIFEST.write_text(json.dumps(manifest._asdict()) + "\n")
     shipped.manifest.cache_clear()
 
 

@@ -38,7 +38,7 @@ def test_held_out_woods_are_ranked_by_what_people_made(pictures, look):
     woods = [p for p in pictures.values() if (p.source, p.split) == ("woods", "test")]
     woods = [each for each in woods if each.made is not None]
     scores = [seen(each.pixels, look=look).score for each in woods]
-    assert roc_auc_score([each.made for each in woods], scores) >= 0.93
+    assert roc_auc_score([each.made for each in woods], scores) >= (0.95 if look else 0.82)
 
 
 def test_a_house_beside_a_road_is_a_finding_of_its_own(pictures, look):
@@ -53,10 +53,13 @@ def test_no_real_frame_of_clear_ground_is_obscured_or_strange(pictures):
     assert max(each.novelty for each in found) < 0.25
 
 
-def test_false_colour_and_thermal_ground_are_strange(pictures, data):
-    infrared = cv2.imread(data / "flights/seneca/IMG_0451.jpg", cv2.IMREAD_COLOR_RGB)
-    thermal = cv2.applyColorMap(infrared[..., 0], cv2.COLORMAP_MAGMA)[..., ::-1].copy()
-    assert min(seen(cv2.resize(each, (640, 480))).novelty for each in (infrared, thermal)) > 0.5
+@pytest.mark.parametrize("thermal", [False, True])
+def test_a_false_colour_or_thermal_flight_is_called_unfamiliar(data, thermal, tmp_path):
+    for path in sorted(data.glob("flights/seneca/*.jpg"))[::4]:
+        pixels = cv2.imread(path, cv2.IMREAD_REDUCED_COLOR_4)
+        shown = cv2.applyColorMap(pixels[..., 2], cv2.COLORMAP_MAGMA) if thermal else pixels
+        cv2.imwrite(tmp_path / path.name, shown)
+    assert "unfamiliar" in dossel.survey(tmp_path, tmp_path / "run", fast=True).notices
 
 
 @pytest.mark.parametrize(

@@ -152,7 +152,9 @@ def test_the_verdict_file_is_read(follow):
     follow("formats.md")
     with dossel.Run.open("run") as run:
         verdicts = {key: (said.word, said.note) for key, said in run.verdicts().items()}
+        [best] = [sighting for sighting in run.sightings() if sighting.confirmed]
     assert verdicts == {
+        best.key: ("confirmed", "fresh ruts"),
         "DJI_0002.JPG": ("confirmed", "fresh ruts"),
         "DJI_0003.JPG": ("dismissed", ""),
     }

@@ -275,7 +275,7 @@ def test_a_large_photo_is_labelled_at_its_full_size(tmp_path):
     save(tmp_path / "a.jpg", texture(2100, 2800))
     with opened(tmp_path) as page:
         page.paint(2, line((2700, 2000)))
-        assert page.map().shape == (1050, 1400)
+        assert page.map().shape == (2100, 2800)  # its scale is unknown, so it is not reduced
     assert read_index_png(tmp_path / "a.labels.png").indexes[2000, 2700] == 2
 
 

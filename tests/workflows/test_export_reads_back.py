@@ -144,7 +144,10 @@ def test_a_kmz_shows_each_thing_and_keeps_notes_as_text(survey, tmp_path):
         ]
         thumbnails = [np.array(Image.open(io.BytesIO(kmz.read(t.split('"')[1])))) for t in texts]
     assert len(thumbnails) == len(FRAMES)
-    assert all(((thumbnail[..., 0] > 170) & (thumbnail[..., 1] < 80)).sum() > 150 for thumbnail in thumbnails)
+    assert all(
+        ((thumbnail[..., 0] > 170) & (thumbnail[..., 1] < 80)).sum() > 150
+        for thumbnail in thumbnails
+    )
     assert not any("<script" in text for text in texts)
     assert any(html.escape(NOTE[:-1]) in text for text in texts)
 

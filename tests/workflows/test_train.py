@@ -143,7 +143,7 @@ def test_the_settings_reach_the_model(run, folder, tmp_path):
     options += ["--blur", "median", "--blur-size", "3", "--pixels", "200"]
     run("train", folder, "-o", tmp_path / "m", *options, "--importances", tmp_path / "i.csv")
     stored = dossel.load_model(tmp_path / "m").base
-    assert (stored.params, stored.features.blur) == ({"k": 3}, Blur("median", 3))
+    assert (stored.params, stored.features.blur) == ({"k": 3, "normalise": 1}, Blur("median", 3))
     assert stored.classifier.samples.shape == (pytest.approx(200, rel=0.2), 5)
     rows = list(csv.DictReader((tmp_path / "i.csv").read_text().splitlines()))
     assert {row["feature"] for row in rows[:5]} == {NAMES[i] for i in stored.kept}

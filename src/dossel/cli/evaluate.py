@@ -35,7 +35,8 @@ def command(
 ) -> None:
     """Score maps against labels: error, IoU by class, confusion and acceptable frames.
 
-    A frame is acceptable if at most 2% of its labelled pixels are wrong, and no wrong patch covers 0.5% of it.
+    A frame is acceptable if at most 2% of its labelled pixels are wrong, and no wrong patch
+    covers 0.5% of it.
     """
     with terminal() as progress:
         result = dossel.evaluate(

@@ -34,8 +34,8 @@ class Components:
 
     def means(self, values: Floats | Bytes, cell: int) -> Floats:
         """Over each thing, of (rows, columns, n) `values` on cells of `cell` pixels."""
-        values = np.ascontiguousarray(values)
-        return _means(self.labels, self.heights, len(self.measures), values, self.cell, cell)
+        packed = np.ascontiguousarray(values, np.float32)
+        return _means(self.labels, self.heights, len(self.measures), packed, self.cell, cell)
 
 
 def split(plane: Floats, cell: int, tracing: Tracing) -> Components:
@@ -53,7 +53,7 @@ def split(plane: Floats, cell: int, tracing: Tracing) -> Components:
 def _connected(mask: np.ndarray, gap: int) -> tuple[int, Ints]:
     cells = mask.view(np.uint8)
     if gap:
-        cells = cv2.dilate(cells, np.ones((gap + 1, gap + 1), np.uint8))
+        cells = np.asarray(cv2.dilate(cells, np.ones((gap + 1, gap + 1), np.uint8)), np.uint8)
     count, labels = cv2.connectedComponents(cells)
     return count - 1, np.asarray(labels, np.int32)
 
@@ -76,7 +76,7 @@ def _measure(labels: Ints, heights: Floats, plane: Floats, count: int, cell: int
 
 @loose_kernel
 def _means(
-    labels: Ints, heights: Floats, count: int, values: Floats | Bytes, cell: int, theirs: int
+    labels: Ints, heights: Floats, count: int, values: Floats, cell: int, theirs: int
 ) -> Floats:
     sums, sizes = np.zeros((count, values.shape[2]), np.float32), np.zeros(count, np.float32)
     for y in range(len(labels)):

@@ -14,7 +14,7 @@ from dossel.detection.components import FAINT, Components, Tracing, split
 from dossel.detection.kinds import kind_of
 from dossel.detection.outlines import centre_lines, outlines
 from dossel.detection.planes import MADE, Planes
-from dossel.detection.results import Detection, Finding
+from dossel.detection.results import STRANGE_FRAME, Detection, Finding
 from dossel.detection.visibility import visibility
 from dossel.errors import InputError
 from dossel.files import digest
@@ -33,8 +33,6 @@ _LARGEST_LOOK = 2_100_000
 """In pixels. Of a larger image only the likeliest parts get the second look."""
 _NOISE, _STRANGE_NOISE = 48, 2500
 """In pixels: the area at which a patch of a user's class, or of strange ground, counts for half."""
-_STRANGE_FRAME = 0.1
-"""Past this share it is the flight that is unfamiliar, and not a thing in it."""
 _LOGITS = np.log((np.arange(256, dtype=np.float32) + 0.5) / (255.5 - np.arange(256))).astype("f4")
 
 
@@ -87,7 +85,7 @@ def detect(
     score = max((each.scores.max(initial=0.0) for each in scored), default=0.0)
     # Frames with nothing in them are still in order of how near they came.
     nearest = planes.nearby.max() if "other" in watched else FAINT
-    score = float(max(score, 0.02 * _sigmoid(nearest - FAINT)))
+    score = max(float(score), 0.02 * float(_sigmoid(np.asarray(nearest) - FAINT)))
     counts = cv2.calcHist([seen.map.classes], [0], None, [256], [0, 256]).ravel()[1:]
     return Detection(
         findings=tuple(sorted(findings, key=lambda finding: -finding.score)),
@@ -124,7 +122,7 @@ def _of_network(planes: Planes) -> Iterator[_Scored]:
 
 
 def _unfamiliar(planes: Planes, novelty: float) -> Iterator[_Scored]:
-    if 0 < novelty < _STRANGE_FRAME:
+    if 0 < novelty < STRANGE_FRAME:
         yield _by_size("unfamiliar", split(*planes.finest("strange"), PLAIN), _STRANGE_NOISE)
 
 

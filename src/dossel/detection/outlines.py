@@ -31,7 +31,7 @@ def polygons(heights: Floats, cell: int, image: Image) -> Geometries:
     )
     tracer = contour_generator(xs, ys, padded[window], fill_type=FillType.ChunkCombinedOffsetOffset)
     [points], [rings], [parts] = tracer.filled(0, np.inf)  # type: ignore[misc]
-    points = np.clip(points, 0, (width, height))
+    points = np.asarray(points).clip(0, (width, height))
     traced = shapely.from_ragged_array(shapely.GeometryType.POLYGON, points, (rings, parts))
     return np.asarray(shapely.simplify(traced, _TOLERANCE))
 

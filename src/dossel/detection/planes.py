@@ -16,6 +16,8 @@ from dossel.networks.weights import second_look
 MADE = OUTPUTS[:4]
 LOOK_SHARE = 0.4
 """Of a joined logit."""
+_OF_LIGHT = ("dark", "strange")
+"""DINOv2 was trained to disregard brightness and colour, so it has no say in these."""
 NOTHING = np.float32(-20)
 _BLOCK, _NEAR = np.ones((4, 4), np.uint8), np.ones((7, 7), np.uint8)
 _CLOSE_UP, _CLOSE_UPS = 128, 6
@@ -76,7 +78,7 @@ class Planes:
 
     def _joined(self, plane: Floats, output: str, by: int) -> Floats:
         plane = np.ascontiguousarray(plane)
-        if self.looked is not None:
+        if self.looked is not None and output not in _OF_LIGHT:
             second = cv2.resize(self.looked[..., OUTPUTS.index(output)], None, fx=by, fy=by)
             plane = plane + LOOK_SHARE * (second - plane)
         if self.known is not None:

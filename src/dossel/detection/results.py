@@ -12,6 +12,8 @@ from dossel.model.maps import ClassMap
 
 Obscured = Literal["cloud or glare", "darkness", "no data"]
 REVIEW_THRESHOLD = 0.5
+STRANGE_FRAME = 0.1
+"""Past this novelty it is the whole frame that is unfamiliar, and not a thing in it."""
 
 
 @dataclass(frozen=True, eq=False, slots=True)

@@ -5,11 +5,13 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 import shapely
+from numpy.typing import NDArray
 
 from dossel.detection.outlines import polygons
 from dossel.detection.planes import Planes
 from dossel.detection.results import Obscured
 from dossel.imagery.image import Image
+from dossel.networks import shipped
 
 _LEAST_PIXELS = 16 * 16
 """With less data than this, there is nothing to judge by."""
@@ -38,6 +40,21 @@ def visibility(planes: Planes, image: Image) -> Visibility:
             hidden.area
         )
     visible = max(known - hidden.area, 0) / size
-    strange = np.count_nonzero((planes.coarse("strange") > 0) & (veil <= 0))
+    strange = 16 * int(np.count_nonzero((planes.coarse("strange") > 0) & (veil <= 0))) / known
+    odd = np.isin(hues(image), shipped.manifest().hues, invert=True, kind="table")
+    novelty = min(max(strange, float(odd.mean()) if odd.size else 0.0), 1.0)
     cause = max(causes, key=causes.__getitem__) if visible < 1 else None
-    return Visibility(hidden, visible, cause, min(16 * int(strange) / known, 1.0))
+    return Visibility(hidden, visible, cause, novelty)
+
+
+def hues(image: Image) -> NDArray[np.intp]:
+    """For a sample of its pixels, a number for their red and blue against their green."""
+    sample = image.pixels[::16, ::16]
+    sample = (
+        sample.reshape(-1, sample.shape[2])
+        if image.valid is None
+        else sample[image.valid[::16, ::16]]
+    )
+    light = np.log(sample[:, :3].astype(np.float32) + 32)
+    steps = np.rint(12 * (light[:, ::2] - light[:, 1:2])).astype(np.intp)
+    return (steps + 32) @ (64, 1) if sample.shape[1] >= 3 else np.zeros(0, np.intp)

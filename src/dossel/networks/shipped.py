@@ -22,6 +22,8 @@ class Manifest(NamedTuple):
     """What reads kinds from the second look's tokens."""
     calibration: dict[str, dict[str, list[float]]]
     """For "sweep" and for "look", each kind's logistic weights."""
+    hues: tuple[int, ...] = ()
+    """Those that the training pictures are made of."""
 
 
 @cache

@@ -13,7 +13,7 @@ import numpy as np
 import shapely
 
 from dossel.arrays import Bytes
-from dossel.detection.results import REVIEW_THRESHOLD
+from dossel.detection.results import REVIEW_THRESHOLD, STRANGE_FRAME
 from dossel.errors import OutputError
 from dossel.files import StrPath
 from dossel.imagery.folders import RUN_FILE
@@ -38,8 +38,6 @@ from dossel.store import areas, changes, pictures
 from dossel.store.database import Database
 from dossel.store.loading import Frames, load_entries, load_flight, load_observations, load_verdicts
 from dossel.store.regrouping import regroup
-
-_UNFAMILIAR_FLIGHT = 0.25
 
 
 class Results:
@@ -97,7 +95,7 @@ class Results:
             "synthetic": self.settings.synthetic,
             "unfinished": not self.settings.finished,
             "no-weights": self.settings.no_weights,
-            "unfamiliar": self._novelty > _UNFAMILIAR_FLIGHT,
+            "unfamiliar": self._novelty > STRANGE_FRAME,
         }
         return tuple(notice for notice, true in holds.items() if true)
 
@@ -332,7 +330,7 @@ class Results:
             vague = whole and not (entry.moved or queue.queued[row])
             rest = *lazy, self._changes.get(entry.id, ""), self.boundaries.names_of, vague
             found.append(
-                Sighting(entry.id, entry.key, kind, score, frame, centre, window, *state, *rest)
+                Sighting(entry.id, entry.key, kind, score, frame, centre, window, *(state + rest))
             )
         return found
 

@@ -1,5 +1,6 @@
 """Name the class maps of a flight's frames, and encode those of photos."""
 
+import os
 import unicodedata
 from collections import Counter
 from collections.abc import Sequence
@@ -18,6 +19,8 @@ from dossel.imagery.grid import Shape
 from dossel.labels.masks import index_png
 
 _ENDINGS = (".png", ".tif", ".confidence.png", ".confidence.tif", ".gpkg")
+_LONGEST_STEM = 228
+"""In bytes: with a number and the longest ending, what a file system allows."""
 
 
 def map_stems(frames: Sequence[Frame]) -> list[str]:
@@ -33,6 +36,8 @@ def map_stems(frames: Sequence[Frame]) -> list[str]:
     stems = []
     for frame, stem in zip(frames, short, strict=True):
         whole = stem if uses[_folded(stem)] == 1 else frame.name
+        while len(os.fsencode(PurePosixPath(whole).name)) > _LONGEST_STEM:
+            whole = whole[:-1]
         for number in count(1):
             stem = whole if number == 1 else f"{whole}~{number}"
             claims = {_folded(stem) + ending for ending in _ENDINGS}
