@@ -109,7 +109,7 @@ def test_with_no_usable_input_nothing_is_done(run, tmp_path):
         dossel.survey(np.zeros((8, 8, 3), np.uint8), tmp_path / "run")
 
 
-def test_without_weights_the_sweep_goes_on_alone_and_says_so(run, card, offline):
+def test_without_weights_the_sweep_goes_on_alone_and_says_so(run, card, offline, calls):
     result = run("survey", card, "-o", card.parent / "run")
     assert (result.exit_code, "dossel prepare" in result.stderr) == (0, True)
     dossel.survey(card, card.parent / "fast", fast=True)

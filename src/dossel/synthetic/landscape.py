@@ -14,7 +14,7 @@ _Window = tuple[slice, slice]
 UNLABELLED, VEGETATION, WATER, OTHER = range(4)
 ROOFS: tuple[Colour, ...] = ((214, 218, 224), (186, 104, 80), (170, 178, 192), (222, 214, 204))
 _UNDERGROWTH, _GRASS, _MUD = (62, 80, 62), (108, 130, 80), (146, 126, 104)
-_DIRT, _SOIL, _SAND = (222, 210, 190), (170, 126, 92), (200, 194, 172)
+_DIRT, _SOIL, _SAND = (222, 210, 190), (176, 150, 122), (200, 194, 172)
 
 
 class Landscape:
@@ -65,8 +65,8 @@ class Landscape:
     def clearing(self, centre: Point, size: Point, angle: float) -> None:
         """A felled plot: bare soil with trunks lying on it, inside a rim of regrowth."""
         rim = _rectangle(centre, (size[0] + 22, size[1] + 22), angle)
-        self._lay(rim, _GRASS, VEGETATION, ragged=6, mottle=0.08, grain=0.1)
-        self._lay(_rectangle(centre, size, angle), _SOIL, OTHER, ragged=5, mottle=0.09, grain=0.06)
+        self._lay(rim, _GRASS, VEGETATION, ragged=3, mottle=0.05, grain=0.03)
+        self._lay(_rectangle(centre, size, angle), _SOIL, OTHER, ragged=3, mottle=0.05, grain=0.03)
         for _ in range(int(size[0] * size[1] / 350)):
             x, y = centre + (self.rng.uniform(-0.42, 0.42, 2) * size) @ _turn(angle)
             trunk = _rectangle((x, y), (self.rng.uniform(6, 22), 0.3), self.rng.uniform(0, 180))
