@@ -77,23 +77,25 @@ def _more_of_the_same(colours: Bytes, cells: Bytes, earlier: Bytes) -> tuple[Byt
     for label in labels_in(cells):
         _, strokes, sizes, _ = cv2.connectedComponentsWithStats((cells == label).view(np.uint8))
         is_wrong = earlier[label - 1] < 128 if label <= len(earlier) else cells > 0
+        # A new class parts ground that the model sees as one, so less of that is taken for it.
+        leeway = _LEEWAY if label <= len(earlier) else _LEEWAY / 2
         wrong = np.bincount(strokes[is_wrong & (cells == label)], minlength=len(sizes))
         wrong[2 * wrong < sizes[:, cv2.CC_STAT_AREA]] = 0  # a sound stroke that strays a little
         for number in np.argsort(-wrong)[: min(np.count_nonzero(wrong), _MOST_GROWN)]:
             stroke = strokes == number
             same = earlier[earlier[:, stroke].sum(1).argmax()] > 127
-            near = cv2.erode((same & _like(fine, stroke)).view(np.uint8), np.ones((3, 3)))
+            near = cv2.erode((same & _like(fine, stroke, leeway)).view(np.uint8), np.ones((3, 3)))
             parts = cv2.connectedComponents(near, connectivity=4)[1]
             grown = np.isin(parts, parts[stroke & (parts > 0)], kind="table")
             if np.isin(cells[grown], (0, label)).all():  # else the user tells them apart
                 more[grown & (cells == 0)] = label
-                alike |= (near > 0) | same & _like(broad, stroke)
+                alike |= (near > 0) | same & _like(broad, stroke, leeway)
     return more, alike
 
 
-def _like(colours: np.ndarray, stroke: Mask) -> Mask:
+def _like(colours: np.ndarray, stroke: Mask, leeway: np.ndarray) -> Mask:
     low, high = np.percentile(colours[stroke], [10, 90], axis=0)
-    middle, reach = (low + high) / 2, np.minimum((high - low) / 2, _SPREAD) + _LEEWAY
+    middle, reach = (low + high) / 2, np.minimum((high - low) / 2, _SPREAD) + leeway
     return np.asarray(cv2.inRange(colours, middle - reach, middle + reach) > 0)
 
 
