@@ -18,7 +18,7 @@ from dossel.errors import InputError, OutputError
 from dossel.sightings.records import Verdict
 from dossel.store.database import Database
 from dossel.store.run import Run
-from dossel.surveying.stages import choose_looks, default_looks
+from dossel.surveying.stages import choose_looks, default_looks, stretched
 from tests.flights import by_colour, canopy, flight, roof, save, table
 
 
@@ -372,3 +372,8 @@ def test_ctrl_c_during_a_second_look_ends_cleanly(card, out, weights):
     ended = subprocess.run(command, capture_output=True, text=True, check=False)
     assert ended.returncode == 130
     assert ended.stderr.endswith("run the same command to go on.\n")
+
+
+@pytest.mark.parametrize(("unsure", "looks"), [(0, 100), (60, 100), (120, 180), (900, 300)])
+def test_a_doubtful_flight_gets_more_looks_within_a_bound(unsure, looks):
+    assert stretched(100, [1.0] * unsure + [0.1] * 1000) == looks

@@ -34,7 +34,7 @@ def command(
         str | None,
         typer.Option(
             metavar="N|all",
-            help="Frames to give the second look. Default: 100, or 3% if that is more.",
+            help="Frames to give the second look. Default: 100 or 3%; more if many are doubtful.",
         ),
     ] = None,
     verdicts: Annotated[

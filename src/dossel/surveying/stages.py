@@ -25,6 +25,7 @@ from dossel.surveying.resume import Piece, contents, pieces_of, work_through
 
 TILE = 1024
 _SMALL_RUN, _LOOKED_SHARE = 100, 0.03
+_UNSURE, _STRETCH = 0.36, 3  # the doubt of scores from 0.1 to 0.9
 _LIKELY_SHARE = 1 / 3  # of the second looks; the most doubtful, which gain most, get the rest
 
 _notices = logging.getLogger("dossel")
@@ -32,6 +33,12 @@ _notices = logging.getLogger("dossel")
 
 def default_looks(pieces: int) -> int:
     return min(pieces, max(_SMALL_RUN, round(pieces * _LOOKED_SHARE)))
+
+
+def stretched(budget: int, doubts: Sequence[float]) -> int:
+    """More looks, within a bound, for a flight of which the sweep is often unsure."""
+    unsure = sum(doubt > _UNSURE for doubt in doubts)
+    return min(max(budget, math.ceil(unsure / (1 - _LIKELY_SHARE))), _STRETCH * budget)
 
 
 def choose_looks(scores: Sequence[float], doubts: Sequence[float], budget: int) -> list[int]:
@@ -150,6 +157,8 @@ class Stages:
             piece for piece in pieces if piece.key in done and done[piece.key].swept is not None
         ]
         scores, doubts = ([done[piece.key][at] or 0.0 for piece in swept] for at in (2, 3))
+        if self._examiner.recipe.look == "default":
+            budget = stretched(budget, doubts)
         chosen = [swept[at] for at in choose_looks(scores, doubts, budget)] if budget else []
         wanted = set(chosen)
         if unwanted := [piece for piece in swept if done[piece.key].looked and piece not in wanted]:
